@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache. Workers share one, and so share compilations."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    os.environ["ZOO_CACHE_DIR"] = str(shared / "cache")
+
+
+def folder_from(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name the folder of large test data")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder that holds data/ and reference/."""
+    return folder_from("ZOO_TEST_DATA")
+
+
+@pytest.fixture(scope="session")
+def prepared_data():
+    """The folder that holds mnist/, fashion_mnist/, cifar10/ and emoji/."""
+    return folder_from("ZOO_DATA_DIR")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("weights") and os.environ.get("ZOO_TEST_WEIGHTS") != "1":
+        pytest.skip("downloads published weights; set ZOO_TEST_WEIGHTS=1")

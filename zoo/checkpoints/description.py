@@ -1,0 +1,35 @@
+"""What every set of weights says about itself, wherever it is stored."""
+
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from zoo.data.preprocessing import Preprocessing
+
+FORMAT_VERSION = 1
+
+Variables = dict[str, Any]
+
+
+class Description(BaseModel):
+    """All that is needed to rebuild a network and feed it, with no config and no dataset."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    format_version: int = FORMAT_VERSION
+    model: str  # A name in the registry.
+    architecture: dict[str, Any]  # Every option of the module, defaults included.
+    preprocessing: Preprocessing
+    classes: tuple[str, ...] | None = None
+    class_aliases: tuple[tuple[str, ...], ...] | None = None  # Each class's other names.
+    tokenizer: dict[str, Any] | None = None  # As `Tokenizer.to_dict` gives it.
+    source: str | None = None  # Where published weights came from, and their licence.
+    licence: str | None = None
+    recipe: dict[str, Any] | None = None  # The rest describe weights that were trained here.
+    step: int | None = None
+    data_fingerprint: str | None = None
+
+
+class Weights(NamedTuple):
+    description: Description
+    variables: Variables

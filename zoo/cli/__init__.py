@@ -1,0 +1,1 @@
+"""Commands: absl flags in, one library call, text out."""

@@ -1,0 +1,104 @@
+"""The typed recipe of a run. docs/training.md describes every key."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["float32", "bfloat16"]
+Rule = Literal["gradient", "perceptron", "delta", "hebb"]
+
+
+def cache_dir() -> Path:
+    """Where downloads, compiled programs and search indexes are kept."""
+    return Path(os.environ.get("ZOO_CACHE_DIR") or platformdirs.user_cache_dir("neural-zoo"))
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class DataConfig(Section):
+    holdout: Fraction | None = None
+    holdout_seed: NonNegativeInt = 0
+    validation: str | None = None
+    image_size: PositiveInt | None = None
+    channels: Literal[1, 3] | None = None
+    image_column: str = "image"
+    label_column: str = "label"
+    caption_column: str = "caption"
+    skip_unreadable: bool = False
+
+
+class AugmentConfig(Section):
+    flip: bool = False
+    shift: NonNegativeInt = 0
+    rotate: Annotated[float, Field(ge=0, le=180)] = 0.0
+    zoom: Fraction = 0.0
+    cutout: NonNegativeInt = 0
+
+
+class OptimizerConfig(Section):
+    name: Literal["adamw", "sgd", "muon"] = "adamw"
+    learning_rate: PositiveFloat = 1e-3
+    schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    warmup: Fraction = 0.1
+    momentum: Fraction = 0.9
+    weight_decay: NonNegativeFloat = 0.01
+    clip_norm: PositiveFloat | None = None
+    rate_scale: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+
+
+class LossConfig(Section):
+    label_smoothing: Fraction = 0.0
+    contrastive: Literal["softmax", "sigmoid"] = "softmax"
+
+
+class TextConfig(Section):
+    templates: list[str] = Field(default=["a photo of a {}."], min_length=1)
+    vocabulary: Annotated[int, Field(ge=600)] = 4096
+
+
+class CheckpointConfig(Section):
+    every: PositiveInt | None = None
+    keep: PositiveInt | None = None
+    initial: bool = True
+    log_spaced: NonNegativeInt = 0
+    seconds: PositiveFloat = 60.0
+
+
+class Recipe(Section):
+    model: str = "lenet"
+    dataset: str = "digits"
+    epochs: PositiveFloat | None = None
+    steps: PositiveInt | None = None
+    batch_size: PositiveInt = 128
+    batch_parts: PositiveInt = 1
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    precision: Precision = "float32"
+    rule: Rule = "gradient"
+    init_from: str | None = None
+    freeze: list[str] = Field(default_factory=list)
+    freeze_statistics: bool = False
+    shard_parameters: bool = False
+    evaluations: PositiveInt = 10
+    architecture: dict[str, Any] = Field(default_factory=dict)
+    data: DataConfig = Field(default_factory=DataConfig)
+    augment: AugmentConfig = Field(default_factory=AugmentConfig)
+    optimizer: OptimizerConfig = Field(default_factory=OptimizerConfig)
+    loss: LossConfig = Field(default_factory=LossConfig)
+    text: TextConfig = Field(default_factory=TextConfig)
+    checkpoints: CheckpointConfig = Field(default_factory=CheckpointConfig)

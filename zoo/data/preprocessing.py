@@ -1,0 +1,28 @@
+"""How raw inputs become a model's input. Checkpoints store this, so its fields are a format."""
+
+from typing import Literal, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+ArrayT = TypeVar("ArrayT")
+
+
+class Preprocessing(BaseModel):
+    """Fitting to `shape` happens on the host and keeps uint8; `normalize` runs on the device."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    shape: tuple[int, ...]  # (height, width, channels), or (features,).
+    mean: tuple[float, ...]  # One a channel or feature, after division by `scale`.
+    std: tuple[float, ...]
+    scale: float = 255.0
+    interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+    crop_fraction: float = 1.0  # The central share of the short side that the model sees.
+    draft: bool = False  # Large JPEGs may be decoded at reduced size; published weights say no.
+    columns: tuple[str, ...] | None = None  # The features' names, from a numeric table.
+
+    def normalize(self, inputs: ArrayT) -> ArrayT:
+        """Maps fitted inputs, a NumPy or JAX array, to the float32 values that the module takes."""
+        mean, std = np.float32(self.mean), np.float32(self.std)
+        return (inputs.astype(np.float32) - mean * self.scale) * (1 / (std * self.scale))  # type: ignore

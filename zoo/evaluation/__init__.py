@@ -1,0 +1,1 @@
+"""The one harness: classification, zero-shot, retrieval and probes."""

@@ -1,0 +1,1 @@
+"""State, optimizers, objectives, the jitted step and the loop."""
