@@ -1,0 +1,95 @@
+"""Layers with parameters. Each takes and returns values batch first and channels last."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+
+from zoo.errors import ZooError
+from zoo.layers.normalization import BatchNorm
+from zoo.layers.pooling import Pool, pool
+from zoo.layers.taps import NO_TAPS, Taps, tapped
+from zoo.layers.units import Unit, activate, relu
+
+
+def _initializer(unit: Unit | None) -> nn.initializers.Initializer:
+    """He's variance before a nonlinearity and LeCun's otherwise; uniform is quickest to draw."""
+    return nn.initializers.variance_scaling(2.0 if unit else 1.0, "fan_in", "uniform")
+
+
+class Conv(nn.Module):
+    """A square convolution, then a bias or BatchNorm, a nonlinearity and pooling.
+
+    Its activations are `NAME.pre`, `NAME` and the pool's name. A pool that has the layer's own
+    name moves `NAME` to after the pooling. With `norm`, the only bias is the norm's.
+    """
+
+    features: int
+    kernel: int = 3
+    stride: int = 1
+    padding: int = 0
+    use_bias: bool = True
+    norm: bool = False
+    unit: Unit | None = relu
+    pool: Pool | None = None
+    kernel_init: nn.initializers.Initializer | None = None
+    initial_scale: float = 1.0  # Of the norm.
+
+    @nn.compact
+    def __call__(self, x: jax.Array, tap: Taps = NO_TAPS, *, train: bool = False) -> jax.Array:
+        shape = (self.kernel, self.kernel, x.shape[-1], self.features)
+        kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
+        x = jax.lax.conv_general_dilated(
+            x,
+            kernel.astype(x.dtype),
+            (self.stride,) * 2,
+            ((self.padding,) * 2,) * 2,
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        )
+        if self.norm:
+            x = BatchNorm(initial_scale=self.initial_scale, name="norm")(x, train=train)
+        elif self.use_bias:
+            x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
+        x = tapped(tap, f"{self.name}.pre", x)
+        x = self.unit(x) if self.unit else x
+        if not self.pool or self.pool.name != self.name:
+            x = tapped(tap, self.name, x)
+        return pool(x, self.pool, tap) if self.pool else x
+
+
+class Dense(nn.Module):
+    """A product over the last axis, a bias and a nonlinearity; taps `NAME.pre` and `NAME`."""
+
+    features: int
+    unit: Unit | None = None
+    use_bias: bool = True
+    kernel_init: nn.initializers.Initializer | None = None
+
+    @nn.compact
+    def __call__(self, x: jax.Array, tap: Taps = NO_TAPS) -> jax.Array:
+        shape = (x.shape[-1], self.features)
+        kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
+        x = x @ kernel.astype(x.dtype)
+        if self.use_bias:
+            x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
+        return activate(x, self.unit, tap, self.name)
+
+
+def flatten(x: jax.Array) -> jax.Array:
+    """One row an example, with the channels varying fastest."""
+    return jnp.reshape(x, (x.shape[0], math.prod(x.shape[1:])))
+
+
+def require_images(x: jax.Array, model: str, smallest: int = 1) -> None:
+    """Refuses input that is not a batch of images at least `smallest` pixels a side."""
+    if x.ndim != 4:
+        raise ZooError(
+            f"{model} takes images, as [batch, height, width, channels], but the input has shape "
+            f"{x.shape}. For rows of numbers use mlp or perceptron."
+        )
+    if min(x.shape[1:3]) < smallest:
+        raise ZooError(
+            f"{model} needs images of at least {smallest}x{smallest} pixels, but these are "
+            f"{x.shape[1]}x{x.shape[2]}. Enlarge them or choose a smaller model."
+        )

@@ -1,0 +1,42 @@
+"""Nonlinearities, and the two taps that surround one."""
+
+from collections.abc import Callable
+
+import jax
+
+from zoo.errors import unknown
+from zoo.layers.taps import Taps, tapped
+
+Unit = Callable[[jax.Array], jax.Array]
+
+relu: Unit = jax.nn.relu
+
+
+def gelu(x: jax.Array) -> jax.Array:
+    """The exact GELU, as PyTorch's default is."""
+    return jax.nn.gelu(x, approximate=False)
+
+
+_UNITS: dict[str, Unit] = {
+    "relu": relu,
+    "leaky_relu": jax.nn.leaky_relu,
+    "elu": jax.nn.elu,
+    "gelu": gelu,
+    "silu": jax.nn.silu,
+    "softplus": jax.nn.softplus,
+    "sigmoid": jax.nn.sigmoid,
+    "tanh": jax.nn.tanh,
+    "linear": jax.nn.identity,
+}
+
+
+def unit_named(name: str) -> Unit:
+    if name not in _UNITS:
+        raise unknown("unit", name, _UNITS)
+    return _UNITS[name]
+
+
+def activate(x: jax.Array, unit: Unit | None, tap: Taps, name: str | None) -> jax.Array:
+    """Applies `unit` between the taps `NAME.pre` and `NAME`."""
+    x = tapped(tap, f"{name}.pre", x)
+    return tapped(tap, name, unit(x) if unit else x)

@@ -1,0 +1,32 @@
+"""The multilayer perceptron (Rumelhart, Hinton and Williams, 1986)."""
+
+import jax
+from flax import linen as nn
+
+from zoo.layers import (
+    NO_TAPS,
+    Dense,
+    Dropout,
+    Rate,
+    Taps,
+    Width,
+    flatten,
+    unit_named,
+)
+
+
+class MLP(nn.Module):
+    """Dense hidden layers `fc1`, `fc2`, ... on inputs of any shape, with ReLU units by default."""
+
+    num_classes: Width = 10
+    hidden: tuple[Width, ...] = (512, 256)
+    unit: str = "relu"
+    dropout: Rate = 0.0
+
+    @nn.compact
+    def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
+        x = flatten(images)
+        for number, width in enumerate(self.hidden, 1):
+            x = Dense(width, unit_named(self.unit), name=f"fc{number}")(x, tap)
+            x = Dropout(self.dropout)(x, train=train)
+        return Dense(self.num_classes, name="logits")(x, tap)
