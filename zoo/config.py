@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import platformdirs
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Texts = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 Precision = Literal["float32", "bfloat16"]
 Rule = Literal["gradient", "perceptron", "delta", "hebb"]
 
@@ -68,7 +70,7 @@ class LossConfig(Section):
 
 
 class TextConfig(Section):
-    templates: list[str] = Field(default=["a photo of a {}."], min_length=1)
+    templates: Texts = Field(default=["a photo of a {}."], min_length=1)
     vocabulary: Annotated[int, Field(ge=600)] = 4096
 
 
@@ -91,7 +93,7 @@ class Recipe(Section):
     precision: Precision = "float32"
     rule: Rule = "gradient"
     init_from: str | None = None
-    freeze: list[str] = Field(default_factory=list)
+    freeze: Texts = Field(default_factory=list)
     freeze_statistics: bool = False
     shard_parameters: bool = False
     evaluations: PositiveInt = 10
@@ -102,3 +104,17 @@ class Recipe(Section):
     loss: LossConfig = Field(default_factory=LossConfig)
     text: TextConfig = Field(default_factory=TextConfig)
     checkpoints: CheckpointConfig = Field(default_factory=CheckpointConfig)
+
+
+class ProbeConfig(Section):
+    shots: PositiveInt = 16
+    layer: str | None = None
+    seed: NonNegativeInt = 0
+
+
+class EvaluationConfig(Section):
+    batch_size: PositiveInt | None = None
+    limit: PositiveInt | None = None
+    precision: Precision = "float32"
+    data: DataConfig = Field(default_factory=DataConfig)
+    probe: ProbeConfig = Field(default_factory=ProbeConfig)

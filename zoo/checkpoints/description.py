@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from zoo.data.preprocessing import Preprocessing
+from zoo.errors import ZooError
 
 FORMAT_VERSION = 1
 
@@ -33,3 +34,12 @@ class Description(BaseModel):
 class Weights(NamedTuple):
     description: Description
     variables: Variables
+
+
+def parse_description(stored: dict[str, Any], origin: object) -> Description:
+    if stored["format_version"] > FORMAT_VERSION:
+        raise ZooError(
+            f"{origin} has format version {stored['format_version']}, and this release reads up "
+            f"to {FORMAT_VERSION}. Upgrade neural-zoo to open it."
+        )
+    return Description.model_validate(stored)

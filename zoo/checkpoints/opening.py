@@ -1,0 +1,52 @@
+"""Finds the weights that a user names: a run, one of its steps, an export or published weights."""
+
+import os
+from pathlib import Path
+
+from zoo.checkpoints.catalog import PUBLISHED
+from zoo.checkpoints.description import Weights
+from zoo.checkpoints.exported import read_safetensors
+from zoo.checkpoints.published import is_published, load_published
+from zoo.errors import ZooError, unknown
+
+
+def _run_and_step(spec: str) -> tuple[Path, str | None]:
+    whole = Path(spec).expanduser()
+    run, at, which = spec.rpartition("@")
+    if at and not whole.exists():
+        return Path(run).expanduser(), which
+    if whole.parent.name == "checkpoints" and whole.name.isdecimal():
+        return whole.parent.parent, whole.name
+    return whole, None
+
+
+def canonical(spec: str | os.PathLike[str]) -> str:
+    """The same weights, named so that the working directory does not matter."""
+    path, which = _run_and_step(os.fspath(spec))
+    if not path.exists():
+        return os.fspath(spec)
+    return f"{path.resolve()}@{which}" if which else str(path.resolve())
+
+
+def open_weights(spec: str | os.PathLike[str]) -> Weights:
+    spec = os.fspath(spec)
+    path, which = _run_and_step(spec)
+    if path.is_file() and which is None:
+        return read_safetensors(path)
+    if path.is_dir():
+        # Published weights start faster without orbax.
+        from zoo.checkpoints import storage
+        from zoo.checkpoints.run_folder import RunFolder
+
+        run = RunFolder(path)
+        try:
+            return storage.load_weights(run.choose(which))
+        except storage.DamagedCheckpoint as error:
+            raise ZooError(
+                f"{error}\nAsk for another step with {path}@STEP, or run the training command "
+                "again to go on from the step before."
+            ) from None
+    if is_published(spec):
+        return load_published(spec)
+    neighbours = [str(each.parent) for each in sorted(path.parent.glob("*/config.toml"))]
+    raise unknown("run folder, file or published weights", spec, [*neighbours, *PUBLISHED])

@@ -1,0 +1,95 @@
+"""One checkpoint on disk. This is the only module that knows orbax."""
+
+import contextlib
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from orbax.checkpoint import v1 as orbax
+
+from zoo.checkpoints.description import Description, Weights, parse_description
+from zoo.errors import ZooError
+
+
+class DamagedCheckpoint(ZooError):
+    pass
+
+
+class Snapshot(NamedTuple):
+    """A run at one step, as whole NumPy arrays, so that it opens on any devices."""
+
+    weights: Weights
+    optimizer: list[np.ndarray]  # The leaves of the optimizer's state.
+    progress: dict[str, Any]  # What the training log needs to go on.
+
+
+def checksum(tree: Any) -> int:
+    total = 0
+    for leaf in jax.tree.leaves(tree):
+        total = zlib.crc32(np.ascontiguousarray(leaf).reshape(-1).view(np.uint8).data, total)
+    return total
+
+
+def save(path: Path, snapshot: Snapshot) -> None:
+    """Writes under a temporary name and renames, so `path` is whole or absent."""
+    optimizer = {f"{index:05d}": leaf for index, leaf in enumerate(snapshot.optimizer)}
+    parts = {"variables": snapshot.weights.variables, "optimizer": optimizer}
+    metadata = {
+        "description": snapshot.weights.description.model_dump(mode="json"),
+        "progress": snapshot.progress,
+        "checksums": {name: checksum(part) for name, part in parts.items()},
+    }
+    try:
+        orbax.save_checkpointables(path.absolute(), parts, custom_metadata=metadata)
+    except Exception as error:  # tensorstore reports a full disk as a ValueError.
+        raise ZooError(
+            f"Cannot save {path}: {_first_line(error)}\nEarlier checkpoints are unharmed. "
+            "Make room or mend the permissions, then run the same command again."
+        ) from None
+
+
+def load_weights(path: Path) -> Weights:
+    """Reads the network alone, and not the optimizer's state."""
+    return _load(path, ["variables"]).weights
+
+
+def load_snapshot(path: Path) -> Snapshot:
+    return _load(path, ["variables", "optimizer"])
+
+
+def load_description(path: Path) -> Description:
+    with _reading(path):
+        return parse_description(_metadata(path)["description"], path)
+
+
+def _metadata(path: Path) -> Any:
+    return orbax.checkpointables_metadata(path.absolute()).custom_metadata
+
+
+def _load(path: Path, names: list[str]) -> Snapshot:
+    with _reading(path):
+        metadata = _metadata(path)
+        description = parse_description(metadata["description"], path)
+        parts: Any = orbax.load_checkpointables(path.absolute(), dict.fromkeys(names))
+        for name in names:
+            if checksum(parts[name]) != metadata["checksums"][name]:
+                raise ValueError(f"the checksum of its {name} is wrong")
+        optimizer = jax.tree.leaves(parts.get("optimizer"))
+        return Snapshot(Weights(description, parts["variables"]), optimizer, metadata["progress"])
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ZooError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # Damage surfaces from orbax and tensorstore under many types.
+        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_first_line(error)}") from None
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].split(" [")[0][:300]

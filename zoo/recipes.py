@@ -1,0 +1,129 @@
+"""Builds a recipe from its layers: built-in files, `--config`, named flags, then `--set`."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from zoo.errors import ZooError, unknown
+
+if TYPE_CHECKING:
+    from zoo.config import Section
+
+SectionT = TypeVar("SectionT", bound="Section")
+Table = dict[str, Any]
+Settings = Mapping[str, Any] | Iterable[str] | str
+
+
+def builtin_files() -> dict[str, Path]:
+    folder = Path(str(resources.files("zoo") / "configs"))
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_file(path: Path) -> Table:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ZooError(f"Cannot read the recipe {path}: {error}") from None
+
+
+def read_config(config: str | os.PathLike[str]) -> Table:
+    """Reads a TOML file, or the built-in recipe of that name."""
+    path, files = Path(config).expanduser(), builtin_files()
+    if path.is_file():
+        return read_file(path)
+    name = str(config).removeprefix("configs/").removesuffix(".toml")
+    if name not in files:
+        raise unknown("config file or name", str(config), files)
+    return read_file(files[name])
+
+
+def defaults_for(model: str, dataset: str) -> Table:
+    """The built-in recipe for a model, under the one for the pair where there is one."""
+    files = builtin_files()
+    layers = [read_file(files[name]) for name in (model, f"{model}_{dataset}") if name in files]
+    return merged(
+        *(
+            layer
+            for layer in layers
+            if layer.get("model") == model and layer.get("dataset", dataset) == dataset
+        )
+    )
+
+
+def merged(*layers: Table) -> Table:
+    """Later layers win, key by key. `steps` and `epochs` are one setting: the run's length."""
+    result: Table = {}
+    for layer in layers:
+        if "steps" in layer or "epochs" in layer:
+            result.pop("steps", None)
+            result.pop("epochs", None)
+        for key, value in layer.items():
+            both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
+            result[key] = merged(result[key], value) if both_tables else value
+        if "steps" in layer:
+            result.pop("epochs", None)
+    return result
+
+
+def from_settings(settings: Settings) -> Table:
+    """Nests `KEY=VALUE` strings, or a mapping with dotted keys."""
+    if isinstance(settings, Mapping):
+        pairs = [(key, _plain(value)) for key, value in settings.items() if value is not None]
+    else:
+        pairs = [_parsed(text) for text in ([settings] if isinstance(settings, str) else settings)]
+    layers = []
+    for key, value in pairs:
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        layers.append(value)
+    return merged(*layers)
+
+
+def _parsed(setting: str) -> tuple[str, Any]:
+    key, equals, text = setting.partition("=")
+    if not equals or not key:
+        raise ZooError(f"--set takes KEY=VALUE, as in --set=data.holdout=0.1, not {setting!r}.")
+    spellings = [text, {"True": "true", "False": "false"}.get(text, f"[{text}]")]
+    for spelling in spellings:
+        try:
+            return key.strip(), tomllib.loads(f"value = {spelling}")["value"]
+        except tomllib.TOMLDecodeError:
+            continue
+    return key.strip(), text
+
+
+def _plain(value: Any) -> Any:
+    """Python callers' paths, tuples and NumPy numbers, as TOML would give them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(each) for each in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def flattened(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def validated(schema: type[SectionT], table: Table) -> SectionT:
+    """Checks a table; the error names the field, or the nearest key to an unknown one."""
+    import pydantic  # `zoo list` reads recipes without it.
+
+    try:
+        return schema.model_validate(table)
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+    key, value = ".".join(map(str, problem["loc"])), problem["input"]
+    if problem["type"] == "extra_forbidden":
+        key = next(flattened({key: value}))[0]
+        raise unknown("key", key, dict(flattened(schema().model_dump())))
+    raise ZooError(f"{key} = {value!r} is not possible: {problem['msg'].lower()}.")
