@@ -26,3 +26,15 @@ class Preprocessing(BaseModel):
         """Maps fitted inputs, a NumPy or JAX array, to the float32 values that the module takes."""
         mean, std = np.float32(self.mean), np.float32(self.std)
         return (inputs.astype(np.float32) - mean * self.scale) * (1 / (std * self.scale))  # type: ignore
+
+    @property
+    def takes_pixels(self) -> bool:
+        """Whether inputs are brightnesses from 0 to 255, rather than numbers in other units."""
+        return len(self.shape) == 3 and self.shape[2] in (1, 3) and self.scale == 255
+
+    def describe(self) -> str:
+        """The inputs in words, for messages."""
+        if len(self.shape) == 1:
+            return f"rows of {self.shape[0]} numbers"
+        kind = "images" if self.takes_pixels else "float arrays, in its training data's units,"
+        return f"{kind} of {'x'.join(map(str, self.shape))}"

@@ -1,0 +1,120 @@
+"""Datasets from arrays in memory and from .npz files."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
+from zoo.data.labels import class_name, indices_of, ordered_classes
+from zoo.errors import ZooError, listed
+
+
+def as_inputs(values: Any, what: str) -> np.ndarray:
+    """A batch as float32 rows of numbers, or as uint8 or float32 images with channels last."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "buif":
+            array = array.astype(np.float32)
+    except (ValueError, TypeError) as error:
+        raise ZooError(f"{what} must be numbers, all examples of one shape: {error}") from error
+    if array.ndim not in (2, 3, 4) or array.size == 0:
+        raise ZooError(
+            f"{what} must be [examples, features] or [examples, height, width], with or without "
+            f"channels last, and not empty; the shape is {array.shape}."
+        )
+    if array.ndim == 4 and array.shape[1] in (1, 3) and array.shape[3] > 4:
+        array = array.transpose(0, 2, 3, 1)  # PyTorch's layout.
+    if array.ndim > 2 and array.dtype == bool:
+        array = array * np.uint8(255)
+    if array.ndim > 2 and array.dtype.kind in "iu" and _within_a_byte(array):
+        array = array.astype(np.uint8, copy=False)
+        return _on_white(array) if array.shape[3:] == (4,) else array
+    with np.errstate(over="ignore"):
+        array = array.astype(np.float32, copy=False)
+    if not np.isfinite([array.min(), array.max()]).all():
+        row = next(row for row, example in enumerate(array) if not np.isfinite(example).all())
+        raise ZooError(f"{what}: example {row} holds NaN or infinity. Fill it in or leave it out.")
+    return array
+
+
+def _within_a_byte(array: np.ndarray) -> bool:
+    return array.dtype == np.uint8 or (array.min() >= 0 and array.max() <= 255)
+
+
+def _on_white(rgba: np.ndarray) -> np.ndarray:
+    ink = (255 - rgba[..., :3]).astype(np.uint16) * rgba[..., 3:]
+    return 255 - ((ink + 127) // 255).astype(np.uint8)
+
+
+def _label_names(values: Any, count: int, what: str) -> list[str]:
+    labels = np.asarray(values)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+        labels = labels.argmax(axis=1)
+    if labels.shape != (count,):
+        raise ZooError(f"{what} has the shape {labels.shape}; give one label each for {count}.")
+    if labels.dtype.kind in "iub":
+        return [str(label) for label in labels.tolist()]
+    names = []
+    for row, label in enumerate(labels.tolist()):
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
+        if isinstance(label, bytes):
+            label = label.decode(errors="backslashreplace")
+        if label is None or isinstance(label, float) or not str(label).strip():
+            raise ZooError(f"{what}: label {row} is {label!r}. Labels are whole numbers or text.")
+        names.append(class_name(str(label)))
+    return names
+
+
+def read_arrays(pair: tuple[Any, ...] | list[Any]) -> Dataset:
+    """The dataset for `(images, labels)`, where the labels may be None."""
+    if len(pair) != 2:
+        raise ZooError(f"Arrays are given as (images, labels), not as {len(pair)} items.")
+    inputs = as_inputs(pair[0], "The images")
+    if pair[1] is None:
+        return Dataset("arrays", None, {"train": Examples.from_array(inputs)}, unsplit=True)
+    names = _label_names(pair[1], len(inputs), "The array of labels")
+    classes = ordered_classes(names)
+    examples = Examples.from_array(inputs, indices_of(names, classes))
+    return Dataset("arrays", classes, {"train": examples}, unsplit=True)
+
+
+def read_npz(path: Path) -> Dataset:
+    """Reads `x_train`, `y_train` and their like for `val` and `test`."""
+    inputs, names = {}, {}
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            keys = {key.lower(): key for key in archive.files}
+            for suffix, split in SPLIT_NAMES.items():
+                x, y = f"x_{suffix}", f"y_{suffix}"
+                if (x in keys) != (y in keys):
+                    raise ZooError(
+                        f"{path} needs both {x} and {y}; it has {listed(keys.values())}."
+                    )
+                if x in keys:
+                    inputs[split] = as_inputs(archive[keys[x]], f"{x} in {path}")
+                    count = len(inputs[split])
+                    names[split] = _label_names(archive[keys[y]], count, f"{y} in {path}")
+    except ZooError:
+        raise
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ZooError(
+            f"Cannot read {path}: {error}. Write it with numpy.savez, from arrays of numbers or "
+            "text; arrays of Python objects are never loaded."
+        ) from error
+    if not inputs:
+        raise ZooError(
+            f"{path} holds {listed(keys.values()) or 'nothing'}. Name the arrays x_train and "
+            "y_train, and x_test and y_test if there is a test split."
+        )
+    classes = ordered_classes(name for split in names.values() for name in split)
+    splits = {
+        split: Examples.from_array(inputs[split], indices_of(names[split], classes))
+        for split in inputs
+    }
+    return Dataset(str(path), classes, splits, unsplit=list(splits) == ["train"])

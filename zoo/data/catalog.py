@@ -1,0 +1,23 @@
+"""The datasets that are known by name. Listing them imports nothing heavy.
+
+To add one, write a function `(name, folder) -> Dataset` under builtin/ and give it a line here.
+"""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    reader: str  # "module:function", within zoo.data.builtin.
+    summary: str
+
+
+DATASETS = {
+    "digits": Entry("digits:read", "5,000 MNIST digits, 28x28 grey; shipped in the package"),
+    "mnist": Entry("mnist:read", "70,000 handwritten digits, 28x28 grey"),
+    "fashion_mnist": Entry("mnist:read", "70,000 pieces of clothing in 10 classes, 28x28 grey"),
+    "cifar10": Entry("cifar:read", "60,000 photos in 10 classes, 32x32 colour"),
+    "cifar100": Entry("cifar:read", "60,000 photos in 100 classes, 32x32 colour"),
+    "and": Entry("logic:read", "the 4 rows of AND's truth table"),
+    "or": Entry("logic:read", "the 4 rows of OR's truth table"),
+    "xor": Entry("logic:read", "the 4 rows of XOR's truth table, which no line separates"),
+}

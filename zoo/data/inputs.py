@@ -1,0 +1,160 @@
+"""Whatever users hand to `predict`, as examples without labels."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from zoo.data.arrays import as_inputs
+from zoo.data.dataset import Examples
+from zoo.data.features import feature_places, is_number, read_features
+from zoo.data.folders import images_in
+from zoo.data.images import ImageStore, Item, refuse_unreadable
+from zoo.data.preprocessing import Preprocessing
+from zoo.data.stores import ArrayStore
+from zoo.data.tables import TABLE_SUFFIXES, read_table
+from zoo.errors import ZooError, listed
+
+
+def as_examples(
+    images: Any, preprocessing: Preprocessing, skip_unreadable: bool = False
+) -> Examples:
+    """Takes one or a list of paths, folders, PIL images and arrays, or a whole batch as an array.
+
+    A model of numbers takes rows of numbers, or tables. Examples have names if any is a file.
+    """
+    if isinstance(images, str | os.PathLike | Image.Image):
+        images = [images]
+    if hasattr(images, "__array__") and np.asarray(images).dtype.kind in "OU":
+        images = np.asarray(images).tolist()
+    if hasattr(images, "__array__"):
+        return _from_array(images, preprocessing)
+    if not hasattr(images, "__iter__") or isinstance(images, bytes):
+        raise ZooError(f"Give paths, PIL images or arrays, not {type(images).__name__}.")
+    items = list(images)
+    if not items:
+        raise ZooError("There is nothing to read: the list of inputs is empty.")
+    if not any(isinstance(item, str | os.PathLike | Image.Image) for item in items):
+        kinds = {(np.shape(item), getattr(item, "dtype", None)) for item in items}
+        if len(kinds) == 1 or len(preprocessing.shape) == 1:
+            return _from_array(items, preprocessing, batch=np.ndim(items[0]) > 1)
+    if len(preprocessing.shape) == 1:
+        return Examples.concatenate([_from_table(item, preprocessing) for item in items])
+    return _from_items(items, preprocessing, skip_unreadable)
+
+
+def _from_array(values: Any, preprocessing: Preprocessing, batch: bool = False) -> Examples:
+    if len(preprocessing.shape) == 1:
+        rows = as_inputs([values] if np.ndim(values[:1]) == 1 else values, "The rows")
+        titles = getattr(values, "columns", None)  # A data frame's are matched by name.
+        return Examples.from_store(
+            ArrayStore(rows, None if titles is None else (*map(str, titles),))
+        )
+    array = np.asarray(values)
+    if not batch and _is_one_image(array.shape, preprocessing):
+        array = array[None]
+    return Examples.from_array(as_inputs(array, "The images"))
+
+
+def _is_one_image(shape: tuple[int, ...], preprocessing: Preprocessing) -> bool:
+    height, width, channels = preprocessing.shape
+    if len(shape) == 2:
+        if shape[1] == height * width * channels:
+            raise ZooError(
+                f"An array of {shape} looks like flattened images. Reshape it to "
+                f"(-1, {height}, {width}, {channels})."
+            )
+        return True
+    if len(shape) != 3 or shape == preprocessing.shape:
+        return len(shape) == 3
+    if shape[0] == channels == 3 and shape[2] > 4:
+        raise ZooError(
+            f"An array of {shape} could be one colour image or three grey ones. Put the channels "
+            "last, or give a list of images."
+        )
+    return shape[2] in (1, 3, 4) and shape[1:] != (height, width)
+
+
+def _from_items(items: list[Any], preprocessing: Preprocessing, skip_unreadable: bool) -> Examples:
+    images: list[Item] = []
+    names: list[str] = []
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            path = _existing(item, skip_unreadable)
+            if path.suffix.lower() in TABLE_SUFFIXES:
+                raise ZooError(
+                    f"{item} is a table, but the model takes {preprocessing.describe()}."
+                )
+            files = [path / file for file in images_in(path)] if path.is_dir() else [path]
+            images += [str(file.absolute()) for file in files]
+            names += map(str, files)
+        else:
+            images.append(item if isinstance(item, Image.Image) else _as_image(item))
+            names.append(f"number {len(names)}")
+    for image in images:
+        if isinstance(image, Image.Image):
+            _load(image)
+    store = ImageStore(images, names if any(isinstance(image, str) for image in images) else None)
+    examples = Examples.from_store(store)
+    if not skip_unreadable:
+        return examples
+    readable, problems = store.screen(examples.rows)
+    refuse_unreadable(problems, skip=True, any_left=len(readable) > 0, how="")
+    return examples.take(readable)
+
+
+def _load(image: Image.Image) -> None:
+    """Pillow loads lazily, and not safely from several threads if an image is listed twice."""
+    try:
+        image.load()
+    except (OSError, ValueError) as error:
+        raise ZooError(
+            f"Cannot read the image {getattr(image, 'filename', '')}: {error}."
+        ) from error
+
+
+def _as_image(values: Any) -> Image.Image:
+    store = ArrayStore(as_inputs([values], "Each image"))
+    if store.white is None:
+        raise ZooError(
+            f"An array of {store.shape} among images of several sizes must be grey or RGB, as "
+            "uint8 or as floats from 0 to 1."
+        )
+    levels = np.rint(store.array[0] * np.float32(255 / store.white)).astype(np.uint8)
+    return Image.fromarray(levels.reshape(store.shape[:2]) if store.shape[2] == 1 else levels)
+
+
+def _existing(item: str | os.PathLike[str], may_be_missing: bool = False) -> Path:
+    path = Path(item).expanduser()
+    if not item or not (may_be_missing or path.exists()):
+        raise ZooError(f"There is no file or folder {os.fspath(item)!r}. Check the path.")
+    return path
+
+
+def _from_table(item: Any, preprocessing: Preprocessing) -> Examples:
+    if not isinstance(item, str | os.PathLike) or Path(item).suffix.lower() not in TABLE_SUFFIXES:
+        raise ZooError(
+            f"The model takes {preprocessing.describe()}, as an array or a .csv or .tsv file, "
+            f"not {item}."
+        )
+    path = _existing(item)
+    if columns := preprocessing.columns:
+        titles = {title.casefold() for title in columns}
+        table = read_table(path, titles.issubset, f"the model's: {listed(map(repr, columns), 40)}")
+        places = [place for place in map(table.find, columns) if place is not None]
+    else:
+
+        def is_header(cells: list[str]) -> bool:
+            return (
+                sum(bool(cell) and not is_number(cell) for cell in cells) >= preprocessing.shape[0]
+            )
+
+        table = read_table(
+            path, is_header, f"a header that names {preprocessing.shape[0]} features"
+        )
+        places = feature_places(table, [table.find("label")])
+    store = read_features(table, places)
+    store.names = [f"{path}:{line}" for line in table.lines]
+    return Examples.from_store(store)

@@ -1,0 +1,103 @@
+"""Turns images of any mode and size into what a viewer shows, at a model's input size."""
+
+import math
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from zoo.data.preprocessing import Preprocessing
+from zoo.errors import ZooError
+
+ORIENTATION = 0x0112  # The EXIF tag.
+
+_FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
+_LUMA = np.float32([0.299, 0.587, 0.114])  # Pillow's weights for grey.
+_LONGEST_STRIP = 64  # Beyond this many crops' area, only the crop is resized.
+
+
+def white_of(array: np.ndarray) -> float | None:
+    """The value of white in an array of images: 1, 255, or None if it is not clearly either."""
+    if array.dtype == np.uint8 or array.size == 0:
+        return 255.0
+    low, high = float(array.min()), float(array.max())
+    if low >= -1e-3 and high <= 1 + 1e-3:
+        return 1.0
+    # A peak of 2 or 3 is more likely a noisy unit range, or standard scores, than a black image.
+    return 255.0 if low >= 0 and 8 <= high <= 255 else None
+
+
+def require_pixel_model(preprocessing: Preprocessing) -> None:
+    if not preprocessing.takes_pixels:
+        raise ZooError(f"The examples are images, but the model takes {preprocessing.describe()}.")
+
+
+def displayed(image: Image.Image) -> Image.Image:
+    """The image upright, in 8-bit grey or RGB, and on white wherever it is transparent."""
+    image.load()
+    if image.getexif().get(ORIENTATION, 1) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode[0] in "IF":
+        return _eight_bit(image)
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    if image.has_transparency_data:
+        clear = image.convert("LA" if image.mode == "La" else "RGBA")
+        image = Image.new(mode, image.size, "white")
+        image.paste(clear.convert(mode), mask=clear.getchannel("A"))
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow clips deep grey at 255. One scale for all files keeps their relative brightness."""
+    values = np.asarray(image)
+    white = white_of(values) if image.mode == "F" else 65535
+    if white is None or values.min() < -1e-3 or values.max() > 65535:
+        raise ValueError(f"values from {values.min():g} to {values.max():g} have no clear white")
+    grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def resized_size(size: tuple[int, int], preprocessing: Preprocessing) -> tuple[int, int]:
+    """The (width, height) from which the centre is cropped, rounded as torchvision does."""
+    width, height = size
+    high, wide = (
+        math.floor(side / preprocessing.crop_fraction) for side in preprocessing.shape[:2]
+    )
+    if width * high <= height * wide:
+        return wide, max(high, int(wide * height / width))
+    return max(wide, int(high * width / height)), high
+
+
+def _resize_and_crop(image: Image.Image, preprocessing: Preprocessing) -> Image.Image:
+    height, width = preprocessing.shape[:2]
+    size = resized_size(image.size, preprocessing)
+    if image.size == size == (width, height):
+        return image
+    left, top = round((size[0] - width) / 2), round((size[1] - height) / 2)
+    right, bottom = left + width, top + height
+    resample = _FILTERS[preprocessing.interpolation]
+    if size[0] * size[1] <= _LONGEST_STRIP * width * height:
+        return image.resize(size, resample).crop((left, top, right, bottom))
+    (x, y), (wide, high) = image.size, size
+    box = (left * x / wide, top * y / high, right * x / wide, bottom * y / high)
+    return image.resize((width, height), resample, box)
+
+
+def fit(image: Image.Image, preprocessing: Preprocessing) -> np.ndarray:
+    """A grey or RGB image, resized and cropped in the centre to `preprocessing.shape`."""
+    if preprocessing.shape[2] == 1 and image.mode != "L":
+        image = image.convert("L")
+    fitted = np.asarray(_resize_and_crop(image, preprocessing))
+    return fitted if fitted.ndim == 3 else np.broadcast_to(fitted[..., None], preprocessing.shape)
+
+
+def fit_array(image: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+    """`fit` for a uint8 or float32 array [height, width, 1 or 3]."""
+    if image.dtype == np.uint8:
+        return fit(Image.fromarray(image[..., 0] if image.shape[2] == 1 else image), preprocessing)
+    if preprocessing.shape[2] < image.shape[2]:
+        image = (image @ _LUMA)[..., None]
+    planes = [Image.fromarray(plane) for plane in np.moveaxis(image, 2, 0)]
+    fitted = np.stack([np.asarray(_resize_and_crop(plane, preprocessing)) for plane in planes], -1)
+    return np.broadcast_to(fitted, preprocessing.shape)

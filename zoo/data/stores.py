@@ -1,0 +1,172 @@
+"""Where inputs are kept. A store hands out any of its rows, fitted to a model's input."""
+
+import functools
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from zoo.data import pixels
+from zoo.data.preprocessing import Preprocessing
+from zoo.errors import ZooError, listed
+
+_HASHED_BYTES = 2**24  # At a time, so that no copy of a whole array is made.
+
+
+class Store(Protocol):
+    @property
+    def names(self) -> Sequence[str] | None: ...
+
+    def __len__(self) -> int: ...
+
+    def read(self, rows: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+        """Those rows, each of `preprocessing.shape`. The dtype is the same for any rows."""
+
+    def is_fitted(self, preprocessing: Preprocessing) -> bool:
+        """Whether reading is little more than indexing."""
+
+    def shapes(self, rows: np.ndarray) -> set[tuple[int, ...]]:
+        """The shapes that those rows have before fitting."""
+
+    def identities(self, rows: np.ndarray) -> Sequence[object]:
+        """A key a row, equal for copies of one image."""
+
+    def digest(self, rows: np.ndarray) -> bytes:
+        """A hash of those rows' contents, in order."""
+
+
+class ArrayStore:
+    """Images or rows of numbers in memory. `columns` names the features of a table."""
+
+    names: Sequence[str] | None = None
+
+    def __init__(self, array: np.ndarray, columns: tuple[str, ...] | None = None):
+        self.array, self.columns = array, columns
+        self.shape = (*array.shape[1:], 1) if array.ndim == 3 else array.shape[1:]
+        self.holds_images = len(self.shape) == 3 and self.shape[2] in (1, 3)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @functools.cached_property
+    def white(self) -> float | None:
+        """The value of a white pixel, or None if the numbers are not brightnesses."""
+        return pixels.white_of(self.array) if self.holds_images else None
+
+    def is_fitted(self, preprocessing: Preprocessing) -> bool:
+        alike = preprocessing.shape in (self.shape, self.array.shape[1:])
+        return len(self.shape) == 1 or (alike and preprocessing.crop_fraction == 1)
+
+    def read(self, rows: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+        if len(self.shape) == 1:
+            return self._features(rows, preprocessing)
+        fitted = self.is_fitted(preprocessing)
+        if not fitted and not self.holds_images:
+            raise ZooError(
+                f"The examples have the shape {self.shape}, but the model takes "
+                f"{preprocessing.shape}. Only grey and RGB images can be resized."
+            )
+        batch = self.array[rows]
+        if self.holds_images:
+            batch = self._in_units_of(preprocessing, batch)
+        if batch.dtype != np.uint8:
+            batch = batch.astype(np.float32, copy=False)
+        if fitted:
+            return batch.reshape(len(rows), *preprocessing.shape)
+        result = np.empty((len(rows), *preprocessing.shape), batch.dtype)
+        for index, image in enumerate(batch):
+            result[index] = pixels.fit_array(image.reshape(self.shape), preprocessing)
+        return result
+
+    def _in_units_of(self, preprocessing: Preprocessing, batch: np.ndarray) -> np.ndarray:
+        if batch.dtype == np.uint8 or len(preprocessing.shape) != 3:
+            pixels.require_pixel_model(preprocessing)
+            return batch
+        if not preprocessing.takes_pixels:
+            return batch
+        if self.white is None:
+            raise ZooError(
+                f"The images hold values from {self.array.min():.3g} to {self.array.max():.3g}, "
+                "but the model takes pixels and normalises them itself. Give it uint8 images, or "
+                "floats from 0 to 1."
+            )
+        return batch.astype(np.float32, copy=False) * np.float32(255 / self.white)
+
+    def _features(self, rows: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+        batch = self.array[rows].astype(np.float32, copy=False)
+        if self.columns and preprocessing.columns:
+            places = {name.casefold(): place for place, name in enumerate(self.columns)}
+            if missing := [name for name in preprocessing.columns if name.casefold() not in places]:
+                raise ZooError(
+                    f"The model was trained with the columns {listed(missing)}, which the table "
+                    f"lacks. It has {listed(self.columns)}."
+                )
+            return batch[:, [places[name.casefold()] for name in preprocessing.columns]]
+        if self.shape != preprocessing.shape:
+            raise ZooError(
+                f"The examples are rows of {self.shape[0]} numbers, but the model takes "
+                f"{preprocessing.describe()}."
+            )
+        return batch
+
+    def shapes(self, rows: np.ndarray) -> set[tuple[int, ...]]:
+        return {self.shape}
+
+    def identities(self, rows: np.ndarray) -> Sequence[object]:
+        if not self.holds_images:
+            return rows.tolist()  # Equal rows of a table are separate observations.
+        return [hashlib.sha256(self.array[row].tobytes()).digest() for row in rows]
+
+    def digest(self, rows: np.ndarray) -> bytes:
+        digest = hashlib.sha256(f"{self.array.dtype} {self.shape} {self.columns}".encode())
+        step = max(1, _HASHED_BYTES // self.array[:1].nbytes)
+        for start in range(0, len(rows), step):
+            digest.update(np.ascontiguousarray(self.array[rows[start : start + step]]).data)
+        return digest.digest()
+
+
+class Chain:
+    """Several stores, end to end."""
+
+    def __init__(self, stores: Sequence[Store]):
+        self.stores = stores
+        self.starts = np.cumsum([0, *map(len, stores)])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @functools.cached_property
+    def names(self) -> Sequence[str] | None:
+        if any(store.names is None for store in self.stores):
+            return None
+        return [name for store in self.stores for name in store.names or ()]
+
+    def _divide(self, rows: np.ndarray) -> Iterator[tuple[Store, np.ndarray, np.ndarray]]:
+        """Each store, which of `rows` are in it, and its own numbers for them."""
+        for store, start in zip(self.stores, self.starts, strict=False):
+            inside = (rows >= start) & (rows < start + len(store))
+            yield store, inside, rows[inside] - start
+
+    def read(self, rows: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+        parts = [(at, store.read(own, preprocessing)) for store, at, own in self._divide(rows)]
+        dtype = np.result_type(*(part for _, part in parts))
+        result = np.empty((len(rows), *preprocessing.shape), dtype)
+        for inside, part in parts:
+            result[inside] = part
+        return result
+
+    def is_fitted(self, preprocessing: Preprocessing) -> bool:
+        return all(store.is_fitted(preprocessing) for store in self.stores)
+
+    def shapes(self, rows: np.ndarray) -> set[tuple[int, ...]]:
+        return {shape for store, _, own in self._divide(rows) for shape in store.shapes(own)}
+
+    def identities(self, rows: np.ndarray) -> Sequence[object]:
+        keys: dict[int, object] = {}
+        for store, inside, own in self._divide(rows):
+            keys.update(zip(rows[inside], store.identities(own), strict=True))
+        return [keys[row] for row in rows]
+
+    def digest(self, rows: np.ndarray) -> bytes:
+        return b"".join(store.digest(own) for store, _, own in self._divide(rows))

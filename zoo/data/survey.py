@@ -1,0 +1,56 @@
+"""Remembers what checking found out about image files, so that a resumed run need not look again."""
+
+import contextlib
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from zoo.config import cache_dir
+
+Stamp = tuple[str, str] | None  # A file's path, and a text that changes when the file does.
+
+
+class Facts(NamedTuple):
+    digest: str
+    shape: tuple[int, ...] | None  # (height, width, channels) as displayed, if it is readable.
+    problem: str | None = None
+
+
+class Survey:
+    """One cache file for the folder that holds a set of images. Losing it costs only time."""
+
+    def __init__(self, stamps: Sequence[Stamp]):
+        folder = os.path.commonprefix([stamp[0] for stamp in stamps if stamp]).rpartition(os.sep)[0]
+        name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
+        self.path = cache_dir() / "surveys-1" / f"{name}.json"
+        try:
+            self.known = json.loads(self.path.read_bytes())
+        except (OSError, ValueError):
+            self.known = {}
+
+    def recall(self, stamp: Stamp) -> Facts | None:
+        if stamp is None or stamp[0] not in self.known:
+            return None
+        version, digest, *shape = self.known[stamp[0]]
+        return Facts(digest, tuple(shape)) if version == stamp[1] else None
+
+    def remember(self, found: Iterable[tuple[Stamp, Facts]]) -> None:
+        """Unreadable files are not remembered: the fault may have been the network's."""
+        new = {
+            stamp[0]: (stamp[1], facts.digest, *facts.shape)
+            for stamp, facts in found
+            if stamp and facts.shape
+        }
+        if not new:
+            return
+        partial = self.path.with_suffix(f".{uuid.uuid4().hex}")
+        with contextlib.suppress(OSError):
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                partial.write_text(json.dumps(self.known | new), encoding="ascii")
+                partial.replace(self.path)
+            finally:
+                partial.unlink(missing_ok=True)
