@@ -36,6 +36,19 @@ _MODELS = {
     "vgg16": _builtin("vgg:VGG16", "VGG16 (Simonyan and Zisserman, 2015)", image_size=224),
     "resnet18": _builtin("resnet:ResNet18", "ResNet-18 (He et al., 2016)", image_size=224),
     "resnet50": _builtin("resnet:ResNet50", "ResNet-50 (He et al., 2016)", image_size=224),
+    "vit": _builtin("vit:ViT", "A small Vision Transformer (Dosovitskiy et al., 2021)"),
+    "clip_resnet": _builtin(
+        "clip_resnet:ClipResNet", "CLIP's ResNet-50, with attention pooling", image_size=224
+    ),
+    "dual_encoder": _builtin(
+        "dual_encoder:DualEncoder", "Any image model and a text Transformer", dual=True
+    ),
+    "clip_rn50": _builtin(
+        "dual_encoder:ClipRN50", "CLIP RN50 (Radford et al., 2021)", image_size=224, dual=True
+    ),
+    "clip_vit_b32": _builtin(
+        "dual_encoder:ClipViTB32", "CLIP ViT-B/32 (Radford et al., 2021)", image_size=224, dual=True
+    ),
 }
 
 
