@@ -1,0 +1,102 @@
+"""From a PyTorch state dict to a module's variables."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from zoo.checkpoints.description import Variables
+from zoo.checkpoints.layouts import Layout
+from zoo.checkpoints.state_dicts import StateDict
+from zoo.errors import ZooError, listed
+
+_STACKED = ("query", "key", "value")  # In this order, along the first axis of `in_proj_*`.
+
+
+class Slot(NamedTuple):
+    """A variable, and how it is taken from its tensor."""
+
+    path: tuple[str, ...]
+    shape: tuple[int, ...]
+    stored_shape: tuple[int, ...]  # Of the whole tensor.
+    view: tuple[int, ...]  # The variable's share of the tensor, with all its axes apart.
+    transposed: bool  # A kernel is [..., in, out] here, and [out, in, ...] in PyTorch.
+    third: int | None
+
+    def fill(self, tensor: np.ndarray) -> jax.Array:
+        tensor = tensor if self.third is None else np.split(tensor, 3)[self.third]
+        tensor = tensor.reshape(self.view).astype(np.float32, copy=False)
+        if self.transposed:
+            tensor = tensor.transpose(*range(2, tensor.ndim), 1, 0)
+        # XLA reorders a strided array several times faster than NumPy does.
+        return jax.device_put(tensor).block_until_ready()
+
+
+def slots(variables: Variables, layout: Layout) -> dict[str, list[Slot]]:
+    """For each key of the layout, the variables that come from it. Only their shapes are read."""
+    found = defaultdict(list)
+    for path, variable in flatten_dict(variables).items():
+        key = layout.key("/".join(path[1:]))
+        shape = stored = view = variable.shape
+        transposed = path[-1] == "kernel" and key.endswith("weight")
+        if transposed:
+            stored = view = (shape[-1], shape[-2], *shape[:-2])
+            if layout.flattened and path[-2] in ("fc1", "fc2"):
+                side = layout.flattened if path[-2] == "fc1" else 1
+                as_convolution = (shape[1], shape[0] // side**2, side, side)
+                view = as_convolution if side > 1 else view
+                stored = as_convolution if layout.convolutional_head else stored
+        third = _STACKED.index(path[-2]) if "in_proj_" in key else None
+        stored = stored if third is None else (3 * stored[0], *stored[1:])
+        found[key].append(Slot(path, shape, stored, view, transposed, third))
+    return dict(found)
+
+
+def variable_shapes(module: nn.Module, input_shape: tuple[int, ...]) -> Variables:
+    images = jax.ShapeDtypeStruct((1, *input_shape), np.float32)
+    return jax.eval_shape(lambda images: module.init(jax.random.key(0), images), images)
+
+
+def convert(
+    state: StateDict, expected: Variables, layouts: Sequence[Layout], what: str
+) -> Variables:
+    """Variables shaped as `expected`, read by the layout that shares most keys with `state`."""
+    # These only count BatchNorm's steps.
+    shapes = {k: v for k, v in state.shapes.items() if not k.endswith(".num_batches_tracked")}
+    plans = (slots(expected, layout) for layout in layouts)
+    plan = max(plans, key=lambda plan: len(plan.keys() & shapes.keys()))
+    _check(shapes, {key: each[0].stored_shape for key, each in plan.items()}, what)
+
+    variables = {}
+    for key, targets in plan.items():
+        tensor = state.take(key)
+        if not jnp.issubdtype(tensor.dtype, jnp.floating):
+            raise ZooError(f"{what}: {key} holds {tensor.dtype}. Use floating-point weights.")
+        filled = [slot.fill(tensor) for slot in targets]
+        del tensor  # Reshaping copies, and the tensor may be most of the weights.
+        for slot in targets:
+            variables[slot.path] = filled.pop(0).reshape(slot.shape).block_until_ready()
+    return unflatten_dict(variables)
+
+
+def _check(
+    found: dict[str, tuple[int, ...]], wanted: dict[str, tuple[int, ...]], what: str
+) -> None:
+    faults = {
+        "Missing": [key for key in wanted if key not in found],
+        "Surplus": [key for key in found if key not in wanted],
+        "Misshapen": [
+            f"{key} is {list(found[key])}, not {list(shape)}"
+            for key, shape in wanted.items()
+            if found.get(key, shape) != shape
+        ],
+    }
+    if any(faults.values()):
+        lines = [f"  {kind}: {listed(keys)}" for kind, keys in faults.items() if keys]
+        remedy = "Use a file with the keys and shapes of this model's published weights."
+        raise ZooError("\n".join([f"{what}: the tensors do not fit the model.", *lines, remedy]))

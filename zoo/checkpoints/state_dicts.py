@@ -1,0 +1,73 @@
+"""Reading a PyTorch state dict, one tensor at a time, without running anything in the file."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors
+
+from zoo.errors import ZooError
+
+
+class StateDict(NamedTuple):
+    shapes: dict[str, tuple[int, ...]]
+    take: Callable[[str], np.ndarray]  # Gives a tensor, once, so that its memory can be freed.
+
+
+def open_state_dict(path: Path) -> StateDict:
+    """Opens a `.safetensors` file, or any other as a file of `torch.save`."""
+    return _open_safetensors(path) if path.suffix.lower() == ".safetensors" else _open_torch(path)
+
+
+def require_torch(name: str) -> None:
+    try:
+        import torch  # noqa: F401
+    except ImportError:
+        raise ZooError(
+            f"{name} is in PyTorch's own format, which only PyTorch reads safely. "
+            "Run `pip install 'neural-zoo[torch]'`, or use a .safetensors file."
+        ) from None
+
+
+def _open_safetensors(path: Path) -> StateDict:
+    import ml_dtypes  # noqa: F401  # Teaches NumPy bfloat16.
+
+    def take(key: str) -> np.ndarray:
+        # A mapped page stays resident until the file is closed, which would double the peak.
+        with safetensors.safe_open(path, "numpy") as file:
+            return file.get_tensor(key)
+
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            keys = file.keys()
+            return StateDict({key: tuple(file.get_slice(key).get_shape()) for key in keys}, take)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise ZooError(
+            f"{path} is not a whole safetensors file ({error}). Download or write it again."
+        ) from None
+
+
+def _open_torch(path: Path) -> StateDict:
+    require_torch(str(path))
+    import torch
+
+    remedy = "Save the model's state_dict() alone, with torch.save or as .safetensors."
+    try:
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # What a damaged pickle raises depends on its bytes.
+        raise ZooError(
+            f"{path} is damaged or holds more than tensors, so it was not loaded "
+            f"({type(error).__name__}). {remedy}"
+        ) from None
+    tensors = stored.get("state_dict", stored) if isinstance(stored, dict) else None
+    if not isinstance(tensors, dict) or not all(
+        isinstance(key, str) and torch.is_tensor(tensor) for key, tensor in tensors.items()
+    ):
+        raise ZooError(f"{path} does not hold a dict of named tensors. {remedy}")
+
+    def take(key: str) -> np.ndarray:
+        tensor = tensors.pop(key).detach()
+        return (tensor.float() if tensor.is_floating_point() else tensor).numpy()
+
+    return StateDict({key: tuple(tensor.shape) for key, tensor in tensors.items()}, take)
