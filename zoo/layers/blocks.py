@@ -7,10 +7,12 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from zoo.errors import ZooError
+from zoo.layers.convolution import convolve
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.pooling import Pool, pool
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 from zoo.layers.units import Unit, activate, relu
+from zoo.layers.windows import Window
 
 
 def _initializer(unit: Unit | None) -> nn.initializers.Initializer:
@@ -40,13 +42,17 @@ class Conv(nn.Module):
     def __call__(self, x: jax.Array, tap: Taps = NO_TAPS, *, train: bool = False) -> jax.Array:
         shape = (self.kernel, self.kernel, x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
-        x = jax.lax.conv_general_dilated(
-            x,
-            kernel.astype(x.dtype),
-            (self.stride,) * 2,
-            ((self.padding,) * 2,) * 2,
-            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        # A bias and a ReLU keep the order of values, so they can follow a max pool, on less data.
+        pools_first = (
+            self.pool is not None
+            and self.pool.kind == "max"
+            and self.unit in (None, relu)
+            and not self.norm
+            and self.name not in tap
+            and f"{self.name}.pre" not in tap
         )
+        window = Window(self.kernel, self.stride, self.padding)
+        x = convolve(x, kernel.astype(x.dtype), window, self.pool if pools_first else None)
         if self.norm:
             x = BatchNorm(initial_scale=self.initial_scale, name="norm")(x, train=train)
         elif self.use_bias:
@@ -55,7 +61,9 @@ class Conv(nn.Module):
         x = self.unit(x) if self.unit else x
         if not self.pool or self.pool.name != self.name:
             x = tapped(tap, self.name, x)
-        return pool(x, self.pool, tap) if self.pool else x
+        if self.pool is None:
+            return x
+        return tapped(tap, self.pool.name, x if pools_first else pool(x, self.pool))
 
 
 class Dense(nn.Module):

@@ -1,14 +1,21 @@
 """Pooling over [batch, height, width, channels]."""
 
 import dataclasses
-from typing import Literal
+import functools
+import math
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
+from jax import lax
 
+from zoo.layers.dispatch import run, tunable
 from zoo.layers.taps import NO_TAPS, Taps, tapped
+from zoo.layers.windows import Size, Window, unfold, viewers, views
+
+_LARGEST_TUNED = 5  # The tuned methods unroll the window, so large ones compile slowly.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,12 +28,80 @@ class Pool:
     padding: int = 0
     kind: Literal["max", "mean"] = "max"
 
+    @property
+    def geometry(self) -> Window:
+        return Window(self.window, self.stride or self.window, self.padding)
+
 
 def pool(x: jax.Array, spec: Pool, tap: Taps = NO_TAPS) -> jax.Array:
     """Pools as PyTorch does: leftover rows are dropped, and a mean counts padding as zeros."""
-    reduce = nn.max_pool if spec.kind == "max" else nn.avg_pool
-    strides, padding = (spec.stride or spec.window,) * 2, ((spec.padding,) * 2,) * 2
-    return tapped(tap, spec.name, reduce(x, (spec.window,) * 2, strides, padding))
+    method = (MaxPool if spec.kind == "max" else MeanPool)(spec.geometry)
+    tuned = tunable(x) and spec.window <= _LARGEST_TUNED
+    return tapped(tap, spec.name, run(method, x) if tuned else method.stock(x))
+
+
+def largest(candidates: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
+    """The elementwise maximum, and the index of the first candidate that reaches it."""
+    top, winner = candidates[0], lax.full_like(candidates[0], 0, jnp.int8)
+    for index, candidate in enumerate(candidates[1:], 1):
+        winner = lax.select(lax.gt(candidate, top), lax.full_like(winner, index), winner)
+        top = lax.max(top, candidate)
+    return top, winner
+
+
+def _linen_arguments(window: Window) -> Any:
+    return (window.size,) * 2, (window.stride,) * 2, ((window.padding,) * 2,) * 2
+
+
+def _spread(grad: jax.Array, window: Window, size: Size, winner: jax.Array | None) -> jax.Array:
+    """Gives each pixel the gradient of the windows that it is in, or of those that it won."""
+    counts = window.counts(size)
+    parts = []
+    for seen in viewers(window.pixels(size, counts), size):
+        cell, place = np.divmod(seen, math.prod(counts))
+        if winner is None:
+            parts.append(unfold(grad, np.where(seen < 0, -1, place)))
+        else:
+            won = unfold(winner, place) == cell.astype(np.int8)[None, :, :, None]
+            parts.append(jnp.where(won, unfold(grad, place), 0))
+    return functools.reduce(lax.add, parts)
+
+
+@dataclasses.dataclass(frozen=True)
+class MaxPool:
+    """Remembers which cell won each window, so that the gradient need not search again."""
+
+    window: Window
+
+    def stock(self, x: jax.Array) -> jax.Array:
+        return nn.max_pool(x, *_linen_arguments(self.window))
+
+    def infer(self, x: jax.Array) -> jax.Array:
+        return functools.reduce(lax.max, views(x, self.window, -np.inf))
+
+    def forward(self, x: jax.Array) -> tuple[jax.Array, Any]:
+        return largest(views(x, self.window, -np.inf))
+
+    def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
+        return (_spread(grad, self.window, inputs[0].shape[1:3], saved),)
+
+
+@dataclasses.dataclass(frozen=True)
+class MeanPool:
+    window: Window
+
+    def stock(self, x: jax.Array) -> jax.Array:
+        return nn.avg_pool(x, *_linen_arguments(self.window))
+
+    def infer(self, x: jax.Array) -> jax.Array:
+        cells = views(x.astype(jnp.float32), self.window, 0)
+        return functools.reduce(lax.add, cells) / len(cells)
+
+    def forward(self, x: jax.Array) -> tuple[jax.Array, Any]:
+        return self.infer(x), None
+
+    def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
+        return (_spread(grad, self.window, inputs[0].shape[1:3], None) / self.window.size**2,)
 
 
 def adaptive_mean_pool(x: jax.Array, size: int) -> jax.Array:
