@@ -50,7 +50,8 @@ def _on_white(rgba: np.ndarray) -> np.ndarray:
 
 
 def _label_names(values: Any, count: int, what: str) -> list[str]:
-    labels = np.asarray(values)
+    # As objects, or NumPy would turn a missing label among texts into the class "nan".
+    labels = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
@@ -61,11 +62,13 @@ def _label_names(values: Any, count: int, what: str) -> list[str]:
         return [str(label) for label in labels.tolist()]
     names = []
     for row, label in enumerate(labels.tolist()):
+        if getattr(label, "shape", None) == ():
+            label = label.item()
         if isinstance(label, float) and label.is_integer():
             label = int(label)
         if isinstance(label, bytes):
             label = label.decode(errors="backslashreplace")
-        if label is None or isinstance(label, float) or not str(label).strip():
+        if not isinstance(label, int | str) or not str(label).strip():
             raise ZooError(f"{what}: label {row} is {label!r}. Labels are whole numbers or text.")
         names.append(class_name(str(label)))
     return names

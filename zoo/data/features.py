@@ -65,8 +65,8 @@ def _numbers(table: Table, place: int) -> np.ndarray:
     raise table.error(
         row,
         f"{cells[row][:40]!r} under {table.header[place]!r} is not a finite number. Features are "
-        "plain numbers, without units or thousands separators. If this is a table of images, name "
-        "their column with --set=data.image_column=NAME.",
+        "plain numbers, without units or thousands separators: correct the cell, or delete the "
+        "column. If it lists images, name it with --set=data.image_column=NAME.",
     )
 
 

@@ -110,4 +110,9 @@ def _labels(folder: Path, files: list[str]) -> list[str] | None:
             folder,
             listed(loose, 3),
         )
-    return None if loose else [class_name(file.partition("/")[0]) for file in files]
+    if loose:
+        return None
+    tops = [file.partition("/")[0] for file in files]
+    if len(set(tops)) == 1 and all(file.count("/") > 1 for file in files):
+        _log.warning("%s is read as one class. Is %s the dataset?", folder, folder / tops[0])
+    return [class_name(top) for top in tops]

@@ -22,6 +22,7 @@ MAX_PIXELS = 250_000_000
 
 # Pillow knows more formats, but hands some of them to other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000", "AVIF")
+_DRAFT_MARGIN = 2  # Keeps a reduced JPEG within about one level of the full one, once resized.
 _KEPT_BYTES = 128 * 2**20  # Of a small set's pixels, between checking and loading.
 
 # Pillow's own limit would refuse the 200 megapixels of a phone's camera.
@@ -84,7 +85,8 @@ class ImageStore:
                 result[index] = self._fitted(row, preprocessing)
             except Exception as error:  # Pillow's decoders raise errors of many kinds.
                 raise ZooError(
-                    f"Cannot read the image {self._name(row)} ({_cause(error)}). Repair or remove it."
+                    f"Cannot read the image {self._name(row)} ({_cause(error)}). "
+                    "Repair or remove it."
                 ) from error
         return result
 
@@ -98,7 +100,7 @@ class ImageStore:
             if preprocessing.draft:
                 # A square, because the file may be stored on its side.
                 side = math.ceil(max(preprocessing.shape[:2]) / preprocessing.crop_fraction)
-                image.draft(None, (side, side))
+                image.draft(None, (_DRAFT_MARGIN * side, _DRAFT_MARGIN * side))
             return pixels.fit(pixels.displayed(image), preprocessing)
 
     def shapes(self, rows: np.ndarray) -> set[tuple[int, ...]]:

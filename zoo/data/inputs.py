@@ -47,7 +47,8 @@ def as_examples(
 
 def _from_array(values: Any, preprocessing: Preprocessing, batch: bool = False) -> Examples:
     if len(preprocessing.shape) == 1:
-        rows = as_inputs([values] if np.ndim(values[:1]) == 1 else values, "The rows")
+        one_row = np.asarray(values, object if isinstance(values, list) else None).ndim == 1
+        rows = as_inputs([values] if one_row else values, "The rows")
         titles = getattr(values, "columns", None)  # A data frame's are matched by name.
         return Examples.from_store(
             ArrayStore(rows, None if titles is None else (*map(str, titles),))

@@ -39,6 +39,9 @@ def displayed(image: Image.Image) -> Image.Image:
     if image.mode[0] in "IF":
         return _eight_bit(image)
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    if isinstance(key := image.info.get("transparency"), tuple) and max(key) > 255:
+        image = image.copy()  # Pillow cuts 16-bit colours to 8 bits, but not the transparent one.
+        image.info["transparency"] = tuple(level >> 8 for level in key)
     if image.has_transparency_data:
         clear = image.convert("LA" if image.mode == "La" else "RGBA")
         image = Image.new(mode, image.size, "white")

@@ -79,7 +79,7 @@ def _read(spec: Spec, config: DataConfig, root: Path) -> Dataset:
     if isinstance(spec, str) and spec.startswith("tfds:"):
         from zoo.data.tfds import read_tfds
 
-        return read_tfds(spec.removeprefix("tfds:"), root)
+        return read_tfds(spec.removeprefix("tfds:"), config, root)
     path = Path(os.path.normpath(Path(spec).expanduser().absolute()))
     if not spec or not path.exists():
         if isinstance(spec, str) and os.sep not in spec and not Path(spec).suffix:

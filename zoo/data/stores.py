@@ -68,7 +68,7 @@ class ArrayStore:
                 f"{preprocessing.shape}. Only grey and RGB images can be resized."
             )
         batch = self.array[rows]
-        if self.holds_images:
+        if self.holds_images and (len(preprocessing.shape) == 3 or not fitted):
             batch = self._in_units_of(preprocessing, batch)
         if batch.dtype != np.uint8:
             batch = batch.astype(np.float32, copy=False)

@@ -1,4 +1,4 @@
-"""Remembers what checking found out about image files, so that a resumed run need not look again."""
+"""Remembers what checking found out about image files, so that a resume need not look again."""
 
 import contextlib
 import hashlib
@@ -23,7 +23,8 @@ class Survey:
     """One cache file for the folder that holds a set of images. Losing it costs only time."""
 
     def __init__(self, stamps: Sequence[Stamp]):
-        folder = os.path.commonprefix([stamp[0] for stamp in stamps if stamp]).rpartition(os.sep)[0]
+        paths = [stamp[0] for stamp in stamps if stamp] or [""]
+        folder = os.path.commonpath([min(paths), max(paths)])
         name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
         self.path = cache_dir() / "surveys-1" / f"{name}.json"
         try:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,9 @@ def read_table_set(path: Path, config: DataConfig) -> Dataset:
 
     table = read_table(path, is_header, wanted)
     image, label, caption = map(table.find, titles)
+    for title, place in zip(titles, (image, label, caption), strict=True):
+        if place is None and title not in ("image", "label", "caption"):
+            _log.warning("%s has no column %r, only %s.", path, title, listed(table.header))
     split, parts = _split_column(table)
     classes, labels = (None, None) if label is None else _labels(table, label)
     if image is None:
@@ -59,7 +63,8 @@ def _labels(table: Table, place: int) -> tuple[tuple[str, ...], np.ndarray]:
     classes = ordered_classes(names)
     spellings: dict[str, list[str]] = {}
     for name in classes:
-        spellings.setdefault(name.casefold().removesuffix(".0"), []).append(name)
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".\0")
+        spellings.setdefault(plain, []).append(name)
     if alike := [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]:
         _log.warning("%s: %s are separate classes.", table.path, listed(alike, 5))
     return classes, indices_of(names, classes)

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import pytest
+
+from zoo.config import DataConfig
+from zoo.data.sources import open_dataset
+from zoo.errors import ZooError
+
+WHOLE = DataConfig(holdout=0.0)
+
+
+def contents(dataset, split="all"):
+    examples = dataset.select(split)
+    names = [Path(name).name for name in examples.names]
+    return list(zip(names, (dataset.classes[label] for label in examples.labels), strict=True))
+
+
+def test_classes_and_files_are_in_natural_order(write_images):
+    folder = write_images(*(f"{label}/{file}.png" for label in range(12) for file in (10, 2)))
+    dataset = open_dataset(folder)
+    assert dataset.classes == tuple(map(str, range(12)))
+    assert contents(dataset) == [(f"{n}.png", str(c)) for c in range(12) for n in (2, 10)]
+    assert dataset.unsplit
+
+
+def test_a_class_that_one_split_lacks_shifts_no_labels(write_images):
+    files = ["Train/a/1.png", "Train/b/2.png", "valid/b/3.png", "TEST/c/4.png", "TEST/b/5.png"]
+    folder = write_images(*files)
+    (folder / "Train" / "0-empty").mkdir()
+    dataset = open_dataset(folder)
+    assert dataset.classes == ("a", "b", "c") and not dataset.unsplit
+    assert contents(dataset, "val") == [("3.png", "b")]
+    assert contents(dataset, "test") == [("5.png", "b"), ("4.png", "c")]
+    assert len(dataset.select("all")) == 5
+
+
+def test_junk_changes_nothing(write_images):
+    folder = write_images("a/1.png", "a/2.png", "b/deeper/1.png")
+    before = open_dataset(folder, verify=True).fingerprint
+    write_images(".ipynb_checkpoints/1.png", "a/.hidden/1.png", "__MACOSX/a/1.png", "b/Thumbs.db")
+    for name in (".DS_Store", "a/._1.png", "a/notes.txt", "README.md", "b/desktop.ini"):
+        (folder / name).write_text("not an image")
+    (folder / "a" / "loop").symlink_to(folder)
+    assert open_dataset(folder, verify=True).fingerprint == before
+
+
+def test_images_are_found_under_any_extension(write_images):
+    assert len(open_dataset(write_images("a/1.PNG", "a/2", "b/3.dat")).select("all")) == 3
+
+
+def test_phone_photos_that_cannot_be_read_are_not_passed_over(write_images):
+    folder = write_images("a/1.png", "b/1.png")
+    (folder / "a" / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic" + bytes(40))
+    with pytest.raises(ZooError, match=r"IMG_1\.HEIC.*convert HEIC"):
+        open_dataset(folder, verify=True)
+
+
+def test_accents_match_however_the_file_system_spells_them(write_images):
+    folder = write_images("train/cafe\u0301/1.png", "test/caf\u00e9/1.png")
+    assert open_dataset(folder).classes == ("caf\u00e9",)
+
+
+def test_a_flat_folder_has_no_labels(write_images):
+    dataset = open_dataset(write_images("1.png", "2.png"), WHOLE)
+    assert dataset.classes is None and dataset.select("train").labels is None
+
+
+def test_images_outside_the_class_folders_are_reported(write_images, caplog):
+    assert open_dataset(write_images("a/1.png", "b/1.png", "stray.png")).classes is None
+    assert "stray.png" in caplog.text
+
+
+def test_train_can_be_a_class(write_images):
+    assert open_dataset(write_images("car/1.png", "train/1.png")).classes == ("car", "train")
+
+
+def test_an_unlabelled_test_folder_is_left_out(write_images, caplog):
+    folder = write_images("train/a/1.png", "train/a/2.png", "train/b/1.png", "test/1.png")
+    assert list(open_dataset(folder).splits) == ["train", "val"]
+    assert "no class folders" in caplog.text
+
+
+def test_a_folder_that_only_wraps_the_dataset_is_pointed_out(write_images, caplog):
+    folder = write_images("pets/train/cat/1.png", "pets/test/cat/1.png")
+    open_dataset(folder)
+    assert f"Is {folder / 'pets'} the dataset?" in caplog.text
+
+
+def test_two_folders_for_one_split_are_refused(write_images):
+    with pytest.raises(ZooError, match="both val and validation"):
+        open_dataset(write_images("train/a/1.png", "val/a/1.png", "validation/a/1.png"))
+
+
+def test_a_folder_without_images_is_refused(tmp_path):
+    with pytest.raises(ZooError, match="no images in"):
+        open_dataset(tmp_path)
