@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from zoo.errors import ZooError
-from zoo.layers.convolution import convolve
+from zoo.layers.convolution import convolve, convolve_and_pool
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.pooling import Pool, pool
 from zoo.layers.taps import NO_TAPS, Taps, tapped
@@ -42,28 +42,26 @@ class Conv(nn.Module):
     def __call__(self, x: jax.Array, tap: Taps = NO_TAPS, *, train: bool = False) -> jax.Array:
         shape = (self.kernel, self.kernel, x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
-        # A bias and a ReLU keep the order of values, so they can follow a max pool, on less data.
-        pools_first = (
-            self.pool is not None
-            and self.pool.kind == "max"
-            and self.unit in (None, relu)
-            and not self.norm
-            and self.name not in tap
-            and f"{self.name}.pre" not in tap
-        )
-        window = Window(self.kernel, self.stride, self.padding)
-        x = convolve(x, kernel.astype(x.dtype), window, self.pool if pools_first else None)
+        kernel = kernel.astype(x.dtype)
+        bias = None
+        if self.use_bias and not self.norm:
+            bias = self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
+        window, spec = Window(self.kernel, self.stride, self.padding), self.pool
+
+        watched = self.name in tap or f"{self.name}.pre" in tap
+        if spec and spec.kind == "max" and self.unit is relu and bias is not None and not watched:
+            return tapped(tap, spec.name, convolve_and_pool(x, kernel, bias, window, spec))
+
+        x = convolve(x, kernel, window)
         if self.norm:
             x = BatchNorm(initial_scale=self.initial_scale, name="norm")(x, train=train)
-        elif self.use_bias:
-            x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
+        elif bias is not None:
+            x += bias
         x = tapped(tap, f"{self.name}.pre", x)
         x = self.unit(x) if self.unit else x
-        if not self.pool or self.pool.name != self.name:
+        if not spec or spec.name != self.name:
             x = tapped(tap, self.name, x)
-        if self.pool is None:
-            return x
-        return tapped(tap, self.pool.name, x if pools_first else pool(x, self.pool))
+        return pool(x, spec, tap) if spec else x
 
 
 class Dense(nn.Module):

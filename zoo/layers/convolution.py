@@ -6,7 +6,7 @@ import jax
 
 from zoo.layers.direct import SHORTEST_ROW, Direct
 from zoo.layers.dispatch import run, tunable
-from zoo.layers.narrow import NarrowPooled
+from zoo.layers.narrow import Narrow
 from zoo.layers.pooling import Pool, pool
 from zoo.layers.windows import Window
 from zoo.layers.winograd import SPANS, Winograd
@@ -19,17 +19,20 @@ _WIDEST_FOR_INFERENCE = 9  # Keeps rounding within 1e-5 of the outputs' scale.
 _NARROW = 32
 
 
-def convolve(
-    x: jax.Array, kernel: jax.Array, window: Window, then: Pool | None = None
-) -> jax.Array:
-    """Convolves `x` with an HWIO kernel of the same dtype, then pools if asked."""
+def convolve(x: jax.Array, kernel: jax.Array, window: Window) -> jax.Array:
+    """Convolves `x` with an HWIO kernel of the same dtype."""
     if not tunable(x):
-        y = Direct(window).stock(x, kernel)
-    elif then and _fuses(x.shape, kernel.shape[3], window, then):
-        return run(NarrowPooled(window), x, kernel)
-    else:
-        y = run(choose_method(x.shape, kernel.shape[3], window), x, kernel)
-    return pool(y, then) if then else y
+        return Direct(window).stock(x, kernel)
+    return run(choose_method(x.shape, kernel.shape[3], window), x, kernel)
+
+
+def convolve_and_pool(
+    x: jax.Array, kernel: jax.Array, bias: jax.Array, window: Window, spec: Pool
+) -> jax.Array:
+    """Convolution, bias, ReLU and a max pool. The pool goes first, so the rest see less data."""
+    if tunable(x) and _fuses(x.shape, kernel.shape[3], window, spec):
+        return run(Narrow(window), x, kernel, bias)
+    return jax.nn.relu(pool(convolve(x, kernel, window), spec) + bias)
 
 
 def choose_method(shape: tuple[int, ...], features: int, window: Window) -> Direct:
@@ -55,6 +58,6 @@ def choose_method(shape: tuple[int, ...], features: int, window: Window) -> Dire
 
 
 def _fuses(shape: tuple[int, ...], features: int, window: Window, then: Pool) -> bool:
-    halves = then.kind == "max" and then.geometry == Window(2, 2)
+    halves = then.geometry == Window(2, 2)
     narrow = shape[3] <= _NARROW and features <= _NARROW and shape[0] >= shape[3]
     return halves and narrow and window.stride == 1

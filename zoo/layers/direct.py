@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from zoo.layers.fusion import stored
 from zoo.layers.products import product
 from zoo.layers.windows import Window, fold, unfold
 
@@ -33,7 +34,7 @@ class Direct:
         return self.infer(x, kernel), None
 
     def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
-        x, kernel = inputs
+        (x, kernel), grad = inputs, stored(grad)
         grad_rows = grad.reshape(-1, grad.shape[3])
         x_grad = product(grad_rows, kernel.reshape(-1, kernel.shape[3]), (1, 1))
         if self.window != Window(1):
@@ -41,9 +42,10 @@ class Direct:
         if x.shape[3] >= min(SHORTEST_ROW, len(x)):
             kernel_grad = product(self._patches(x), grad_rows, (0, 0))
         else:
-            patches = unfold(x.transpose(3, 1, 2, 0), self._pixels(x).transpose(2, 3, 0, 1))
-            grad_rows = grad.transpose(1, 2, 0, 3).reshape(grad_rows.shape)
-            patches = patches.transpose(1, 2, 0, 3, 4, 5).reshape(-1, len(grad_rows))
+            patches = unfold(stored(x.transpose(3, 1, 2, 0)), self._pixels(x).transpose(2, 3, 0, 1))
+            patches = patches.transpose(1, 2, 0, 3, 4, 5)
+            grad_rows = stored(grad.transpose(1, 2, 0, 3)).reshape(grad_rows.shape)
+            patches = stored(patches).reshape(-1, len(grad_rows))
             kernel_grad = product(patches, grad_rows)
         return x_grad.reshape(x.shape), kernel_grad.reshape(kernel.shape)
 
@@ -53,5 +55,5 @@ class Direct:
 
     def _patches(self, x: jax.Array) -> jax.Array:
         """A row for each output pixel."""
-        patches = x if self.window == Window(1) else unfold(x, self._pixels(x))
+        patches = x if self.window == Window(1) else stored(unfold(stored(x), self._pixels(x)))
         return patches.reshape(-1, self.window.size**2 * x.shape[3])

@@ -12,6 +12,7 @@ from flax import linen as nn
 from jax import lax
 
 from zoo.layers.dispatch import run, tunable
+from zoo.layers.fusion import stored
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 from zoo.layers.windows import Size, Window, unfold, viewers, views
 
@@ -56,7 +57,7 @@ def _linen_arguments(window: Window) -> Any:
 def _spread(grad: jax.Array, window: Window, size: Size, winner: jax.Array | None) -> jax.Array:
     """Gives each pixel the gradient of the windows that it is in, or of those that it won."""
     counts = window.counts(size)
-    parts = []
+    grad, parts = stored(grad), []
     for seen in viewers(window.pixels(size, counts), size):
         cell, place = np.divmod(seen, math.prod(counts))
         if winner is None:
@@ -64,7 +65,7 @@ def _spread(grad: jax.Array, window: Window, size: Size, winner: jax.Array | Non
         else:
             won = unfold(winner, place) == cell.astype(np.int8)[None, :, :, None]
             parts.append(jnp.where(won, unfold(grad, place), 0))
-    return functools.reduce(lax.add, parts)
+    return stored(functools.reduce(lax.add, parts))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,7 +81,8 @@ class MaxPool:
         return functools.reduce(lax.max, views(x, self.window, -np.inf))
 
     def forward(self, x: jax.Array) -> tuple[jax.Array, Any]:
-        return largest(views(x, self.window, -np.inf))
+        top, winner = largest(views(x, self.window, -np.inf))
+        return stored(top), stored(winner)
 
     def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
         return (_spread(grad, self.window, inputs[0].shape[1:3], saved),)

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from zoo.layers.fusion import stored
+
 Size = tuple[int, ...]  # Height and width.
 
 
@@ -56,7 +58,7 @@ def fold(cells: jax.Array, pixels: np.ndarray, size: Size) -> jax.Array:
     """
     cells = cells.reshape(cells.shape[0], -1, cells.shape[-1])
     first, *rest = (take(cells, each) for each in viewers(pixels, size))
-    return sum(rest, first)
+    return stored(sum(rest, first))
 
 
 def viewers(pixels: np.ndarray, size: Size) -> np.ndarray:

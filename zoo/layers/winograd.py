@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from zoo.layers.direct import Direct
+from zoo.layers.fusion import stored
 from zoo.layers.products import product
 from zoo.layers.windows import Size, Window, fold, unfold
 
@@ -62,14 +63,15 @@ class Tiling:
 
     def split(self, x: jax.Array) -> jax.Array:
         down, across, pixels = self._plan()
+        x = stored(x)
         tiles = x[:, :, :, None] if pixels is None else unfold(x, pixels)
-        return mix(down, across, tiles.transpose(1, 2, 0, 3, 4))
+        return mix(down, across, stored(tiles.transpose(1, 2, 0, 3, 4)))
 
     def join(self, tiles: jax.Array) -> jax.Array:
         """The transpose of `split`."""
         down, across, pixels = self._plan()
         tiles = mix(down.T, across.T, tiles).transpose(2, 0, 1, 3, 4)
-        return tiles[:, :, :, 0] if pixels is None else fold(tiles, pixels, self.size)
+        return stored(tiles[:, :, :, 0]) if pixels is None else fold(tiles, pixels, self.size)
 
     def _plan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         start, span = self.window.padding, self.window.size
