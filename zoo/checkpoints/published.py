@@ -6,10 +6,10 @@ from typing import Any
 from zoo.checkpoints.catalog import PUBLISHED, Published
 from zoo.checkpoints.convert import convert, variable_shapes
 from zoo.checkpoints.description import Description, Weights
+from zoo.checkpoints.downloads import from_address, from_hub
 from zoo.checkpoints.imagenet import imagenet_classes
 from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.state_dicts import open_state_dict, require_torch
-from zoo.config import cache_dir
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.tokenizer import Tokenizer
 from zoo.errors import ZooError, listed, unknown
@@ -35,13 +35,14 @@ def load_published(spec: str) -> Weights:
         source, licence = str(path), None  # A user's file may be under any licence.
     elif spec in PUBLISHED:
         entry = PUBLISHED[spec]
-        path = _from_address(entry) if entry.sha256 else _from_hub(entry.source, entry.file)
+        path = _downloaded(entry)
         source, licence = entry.source, entry.licence
     else:
         raise unknown("published weights", spec, PUBLISHED)
 
-    state = open_state_dict(path)
     options = registry.full_options(entry.model, {})
+    vocabulary = _vocabulary(entry, path, options)
+    state = open_state_dict(path)
     module = registry.create_model(entry.model, **options)
     variables = convert(state, variable_shapes(module, _INPUT_SHAPE), LAYOUTS[entry.model], spec)
     preprocessing = Preprocessing(
@@ -57,9 +58,16 @@ def load_published(spec: str) -> Weights:
         preprocessing=preprocessing,
         source=source,
         licence=licence,
-        **_vocabulary(entry, path, options),
+        **vocabulary,
     )
     return Weights(description, variables)
+
+
+def _downloaded(entry: Published) -> Path:
+    if entry.sha256 is None:
+        return from_hub(entry.source, entry.file)
+    require_torch(entry.file)  # Before the download, which is of no use without it.
+    return from_address(entry.source, entry.sha256, entry.file)
 
 
 def _local(spec: str) -> tuple[Published, Path]:
@@ -82,7 +90,7 @@ def _vocabulary(entry: Published, weights: Path, options: dict[str, Any]) -> dic
         classes, aliases = imagenet_classes()
         return {"classes": classes, "class_aliases": aliases}
     path = weights.with_name("tokenizer.json")
-    path = path if path.is_file() else _from_hub(entry.source, path.name)
+    path = path if path.is_file() else from_hub(entry.source, path.name)
     try:
         tokenizer = Tokenizer.from_file(path, options["context_length"])
     except (ValueError, LookupError, TypeError):
@@ -90,34 +98,3 @@ def _vocabulary(entry: Published, weights: Path, options: dict[str, Any]) -> dic
     if tokenizer is None or tokenizer.size != options["vocabulary"]:
         raise ZooError(f"{path} is not CLIP's tokenizer. Remove it, and the right one is fetched.")
     return {"tokenizer": tokenizer.to_dict()}
-
-
-def _from_hub(repository: str, file: str) -> Path:
-    import huggingface_hub
-
-    # Otherwise the hub would be asked for a newer version on every load.
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, file), str):
-        return Path(cached)
-    try:
-        return Path(huggingface_hub.hf_hub_download(repository, file))
-    except Exception as error:  # Its own errors, the HTTP client's and the disk's.
-        raise _download_failed(f"{file} of {repository} on Hugging Face", error) from None
-
-
-def _from_address(entry: Published) -> Path:
-    import pooch
-
-    require_torch(entry.file)  # Before the download, which is of no use without it.
-    folder = cache_dir() / "weights"
-    try:
-        return Path(pooch.retrieve(entry.source, f"sha256:{entry.sha256}", entry.file, folder))
-    except (OSError, ValueError) as error:  # The latter is a wrong checksum.
-        raise _download_failed(entry.source, error) from None
-
-
-def _download_failed(what: str, error: Exception) -> ZooError:
-    cause = str(error).strip().partition("\n")[0][:160] or type(error).__name__
-    return ZooError(
-        f"Could not download {what} ({cause}). Check the connection and try again, or fetch it "
-        "yourself and load it as MODEL:PATH (tokenizer.json goes beside the weights)."
-    )
