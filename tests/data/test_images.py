@@ -124,7 +124,9 @@ def test_too_many_pixels_are_refused_from_the_header(side, plain):
 
 
 def test_a_jpeg_decoded_at_reduced_size_is_close_to_the_full_one(plain):
-    photo = encoded(Image.fromarray(NOISE).resize((640, 384), Image.Resampling.BICUBIC), "JPEG")
+    photo = encoded(
+        Image.fromarray(NOISE[:9, :15]).resize((640, 384), Image.Resampling.BICUBIC), "JPEG"
+    )
     full, reduced = (read(photo, plain(24, 24, 3, draft=draft)) for draft in (False, True))
     assert 0 < np.abs(full - reduced.astype(int)).mean() < 2
 

@@ -20,7 +20,16 @@ def test_every_form_of_an_image_gives_the_same_input(mode, channels, write_image
     small, image = plain(8, 8, channels), Image.open(path)
     array, expected = np.asarray(image), load(path, small)
     assert expected.shape == (1, 8, 8, channels)
-    for form in (str(path), [path], path.parent, image, array, [array], array[None]):
+    for form in (
+        str(path),
+        [path],
+        path.parent,
+        image,
+        array,
+        [array],
+        array[None],
+        array.tolist(),
+    ):
         np.testing.assert_array_equal(load(form, small), expected)
     for mixture in ([path, image, array], [array, array[:5]], np.array([str(path)])):
         np.testing.assert_array_equal(load(mixture, small)[0], expected[0])
@@ -36,6 +45,20 @@ def test_folders_are_walked_in_natural_order(write_images, plain, monkeypatch):
     monkeypatch.chdir(write_images("10.png", "2.png", "sub/1.png", ".hidden.png").parent)
     names = as_examples("set", plain(8, 8, 3)).names
     assert list(map(Path, names)) == [Path("set", n) for n in ("2.png", "10.png", "sub/1.png")]
+
+
+def test_a_table_gives_each_of_its_images_once(write_images, plain):
+    folder = write_images("1.png", "2.png")
+    (folder / "list.csv").write_text("Image\n2.png\n1.png\n2.png\n")
+    names = as_examples(folder / "list.csv", plain(8, 8, 3)).names
+    assert names == [str(folder / "2.png"), str(folder / "1.png")]
+
+
+def test_an_npz_file_needs_no_labels(tmp_path, plain):
+    path = tmp_path / "new.npz"
+    np.savez(path, x_train=np.uint8([[[1]], [[2]]]), x_test=np.uint8([[[3]]]))
+    assert load(path, plain(1, 1, 1)).ravel().tolist() == [1, 2, 3]
+    assert as_examples(path, plain(1, 1, 1)).names[-1] == f"{path}:x_test[0]"
 
 
 def test_unreadable_files_are_named_or_skipped(write_images, plain, caplog):

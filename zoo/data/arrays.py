@@ -87,7 +87,7 @@ def read_arrays(pair: tuple[Any, ...] | list[Any]) -> Dataset:
     return Dataset("arrays", classes, {"train": examples}, unsplit=True)
 
 
-def read_npz(path: Path) -> Dataset:
+def read_npz(path: Path, labelled: bool = True) -> Dataset:
     """Reads `x_train`, `y_train` and their like for `val` and `test`."""
     inputs, names = {}, {}
     try:
@@ -95,12 +95,13 @@ def read_npz(path: Path) -> Dataset:
             keys = {key.lower(): key for key in archive.files}
             for suffix, split in SPLIT_NAMES.items():
                 x, y = f"x_{suffix}", f"y_{suffix}"
-                if (x in keys) != (y in keys):
+                if (x in keys) != (y in keys) and labelled:
                     raise ZooError(
                         f"{path} needs both {x} and {y}; it has {listed(keys.values())}."
                     )
                 if x in keys:
                     inputs[split] = as_inputs(archive[keys[x]], f"{x} in {path}")
+                if x in keys and labelled:
                     count = len(inputs[split])
                     names[split] = _label_names(archive[keys[y]], count, f"{y} in {path}")
     except ZooError:
@@ -116,8 +117,6 @@ def read_npz(path: Path) -> Dataset:
             "y_train, and x_test and y_test if there is a test split."
         )
     classes = ordered_classes(name for split in names.values() for name in split)
-    splits = {
-        split: Examples.from_array(inputs[split], indices_of(names[split], classes))
-        for split in inputs
-    }
-    return Dataset(str(path), classes, splits, unsplit=list(splits) == ["train"])
+    labels = {split: indices_of(texts, classes) for split, texts in names.items()}
+    splits = {split: Examples.from_array(inputs[split], labels.get(split)) for split in inputs}
+    return Dataset(str(path), classes or None, splits, unsplit=list(splits) == ["train"])

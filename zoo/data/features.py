@@ -54,9 +54,12 @@ def is_number(text: str) -> bool:
 
 def _numbers(table: Table, place: int) -> np.ndarray:
     cells = table.filled(place)
+    text = "".join(cells)
+    respelt = any(chr(character) in text for character in _SPELLINGS)
+    spelt = [cell.translate(_SPELLINGS) for cell in cells] if respelt else cells
     try:
         with np.errstate(over="ignore"):
-            values = np.array([float(cell.translate(_SPELLINGS)) for cell in cells], np.float32)
+            values = np.fromiter(map(float, spelt), np.float32)
         if np.isfinite(values).all():
             return values
     except ValueError:
@@ -72,9 +75,8 @@ def _numbers(table: Table, place: int) -> np.ndarray:
 
 def _require_one_decimal_mark(table: Table, places: Sequence[int]) -> None:
     """Refuses a table in which a comma or a point might separate thousands."""
-    marked = {
-        mark: [place for place in places if mark in "".join(table.columns[place])] for mark in ",."
-    }
+    texts = {place: "".join(table.columns[place]) for place in places}
+    marked = {mark: [place for place in places if mark in texts[place]] for mark in ",."}
     if marked[","] and marked["."]:
         mark, cause = ",", "has a comma, but other numbers have a point"
     else:

@@ -1,13 +1,14 @@
 """Whatever users hand to `predict`, as examples without labels."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
 
-from zoo.data.arrays import as_inputs
+from zoo.data.arrays import as_inputs, read_npz
 from zoo.data.dataset import Examples
 from zoo.data.features import feature_places, is_number, read_features
 from zoo.data.folders import images_in
@@ -19,11 +20,15 @@ from zoo.errors import ZooError, listed
 
 
 def as_examples(
-    images: Any, preprocessing: Preprocessing, skip_unreadable: bool = False
+    images: Any,
+    preprocessing: Preprocessing,
+    skip_unreadable: bool = False,
+    image_column: str = "image",
 ) -> Examples:
     """Takes one or a list of paths, folders, PIL images and arrays, or a whole batch as an array.
 
-    A model of numbers takes rows of numbers, or tables. Examples have names if any is a file.
+    A path may also be an .npz file, or a table of images or of numbers. A model of numbers takes
+    rows too. Examples have names if any of them comes from a file.
     """
     if isinstance(images, str | os.PathLike | Image.Image):
         images = [images]
@@ -37,12 +42,18 @@ def as_examples(
     if not items:
         raise ZooError("There is nothing to read: the list of inputs is empty.")
     if not any(isinstance(item, str | os.PathLike | Image.Image) for item in items):
-        kinds = {(np.shape(item), getattr(item, "dtype", None)) for item in items}
+        kinds = {(getattr(item, "shape", None), getattr(item, "dtype", None)) for item in items}
         if len(kinds) == 1 or len(preprocessing.shape) == 1:
-            return _from_array(items, preprocessing, batch=np.ndim(items[0]) > 1)
+            return _from_array(items, preprocessing, batch=getattr(items[0], "ndim", 0) > 1)
+    if all(_suffix(item) == ".npz" for item in items):
+        return Examples.concatenate([part for item in items for part in _from_npz(item)])
     if len(preprocessing.shape) == 1:
         return Examples.concatenate([_from_table(item, preprocessing) for item in items])
-    return _from_items(items, preprocessing, skip_unreadable)
+    return _from_items(items, skip_unreadable, image_column)
+
+
+def _suffix(item: Any) -> str:
+    return Path(item).suffix.lower() if isinstance(item, str | os.PathLike) else ""
 
 
 def _from_array(values: Any, preprocessing: Preprocessing, batch: bool = False) -> Examples:
@@ -53,7 +64,10 @@ def _from_array(values: Any, preprocessing: Preprocessing, batch: bool = False) 
         return Examples.from_store(
             ArrayStore(rows, None if titles is None else (*map(str, titles),))
         )
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ZooError("Give images of several sizes as NumPy arrays, not as lists.") from error
     if not batch and _is_one_image(array.shape, preprocessing):
         array = array[None]
     return Examples.from_array(as_inputs(array, "The images"))
@@ -78,17 +92,29 @@ def _is_one_image(shape: tuple[int, ...], preprocessing: Preprocessing) -> bool:
     return shape[2] in (1, 3, 4) and shape[1:] != (height, width)
 
 
-def _from_items(items: list[Any], preprocessing: Preprocessing, skip_unreadable: bool) -> Examples:
+def _from_npz(item: str | os.PathLike[str]) -> Iterator[Examples]:
+    for split, examples in read_npz(_existing(item), labelled=False).splits.items():
+        store = cast(ArrayStore, examples.store)
+        store.names = [f"{item}:x_{split}[{row}]" for row in range(len(store))]
+        yield examples
+
+
+def _files(path: Path, image_column: str) -> list[Path]:
+    if path.is_dir():
+        return [path / file for file in images_in(path)]
+    if _suffix(path) not in TABLE_SUFFIXES:
+        return [path]
+    table = read_table(path, lambda cells: image_column.casefold() in cells, repr(image_column))
+    place = cast(int, table.find(image_column))
+    return [Path(file) for file in dict.fromkeys(table.paths(place))]
+
+
+def _from_items(items: list[Any], skip_unreadable: bool, image_column: str) -> Examples:
     images: list[Item] = []
     names: list[str] = []
     for item in items:
         if isinstance(item, str | os.PathLike):
-            path = _existing(item, skip_unreadable)
-            if path.suffix.lower() in TABLE_SUFFIXES:
-                raise ZooError(
-                    f"{item} is a table, but the model takes {preprocessing.describe()}."
-                )
-            files = [path / file for file in images_in(path)] if path.is_dir() else [path]
+            files = _files(_existing(item, skip_unreadable), image_column)
             images += [str(file.absolute()) for file in files]
             names += map(str, files)
         else:
@@ -135,7 +161,7 @@ def _existing(item: str | os.PathLike[str], may_be_missing: bool = False) -> Pat
 
 
 def _from_table(item: Any, preprocessing: Preprocessing) -> Examples:
-    if not isinstance(item, str | os.PathLike) or Path(item).suffix.lower() not in TABLE_SUFFIXES:
+    if _suffix(item) not in TABLE_SUFFIXES:
         raise ZooError(
             f"The model takes {preprocessing.describe()}, as an array or a .csv or .tsv file, "
             f"not {item}."

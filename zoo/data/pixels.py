@@ -11,7 +11,7 @@ from zoo.errors import ZooError
 ORIENTATION = 0x0112  # The EXIF tag.
 
 _FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
-_LUMA = np.float32([0.299, 0.587, 0.114])  # Pillow's weights for grey.
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # Pillow's weights for grey.
 _LONGEST_STRIP = 64  # Beyond this many crops' area, only the crop is resized.
 
 

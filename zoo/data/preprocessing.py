@@ -24,7 +24,7 @@ class Preprocessing(BaseModel):
 
     def normalize(self, inputs: ArrayT) -> ArrayT:
         """Maps fitted inputs, a NumPy or JAX array, to the float32 values that the module takes."""
-        mean, std = np.float32(self.mean), np.float32(self.std)
+        mean, std = np.array(self.mean, np.float32), np.array(self.std, np.float32)
         return (inputs.astype(np.float32) - mean * self.scale) * (1 / (std * self.scale))  # type: ignore
 
     @property

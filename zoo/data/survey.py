@@ -4,11 +4,12 @@ import contextlib
 import hashlib
 import json
 import os
-import uuid
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from zoo.config import cache_dir
+from zoo.errors import ZooError
+from zoo.files import replacing
 
 Stamp = tuple[str, str] | None  # A file's path, and a text that changes when the file does.
 
@@ -47,11 +48,5 @@ class Survey:
         }
         if not new:
             return
-        partial = self.path.with_suffix(f".{uuid.uuid4().hex}")
-        with contextlib.suppress(OSError):
-            try:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                partial.write_text(json.dumps(self.known | new), encoding="ascii")
-                partial.replace(self.path)
-            finally:
-                partial.unlink(missing_ok=True)
+        with contextlib.suppress(ZooError), replacing(self.path) as draft:
+            draft.write_text(json.dumps(self.known | new), encoding="ascii")

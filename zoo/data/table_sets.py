@@ -39,7 +39,7 @@ def read_table_set(path: Path, config: DataConfig) -> Dataset:
     classes, labels = (None, None) if label is None else _labels(table, label)
     if image is None:
         features = read_features(table, feature_places(table, [label, split]))
-        examples, first_rows = Examples.from_store(features, labels), range(len(features))
+        examples, first_rows = Examples.from_store(features, labels), list(range(len(features)))
     else:
         examples, first_rows = _images(table, image, labels, caption, parts, config.skip_unreadable)
     own = np.array([parts[row] for row in first_rows])
@@ -79,12 +79,7 @@ def _images(
     allow_missing: bool,
 ) -> tuple[Examples, list[int]]:
     """The examples, and the row of the table that each comes from."""
-    folder = str(table.path.parent)
-    # Backslashes are from Windows. Plain strings, as pathlib is slow over a million rows.
-    paths = [
-        os.path.normpath(os.path.join(folder, cell.replace("\\", "/")))  # noqa: PTH118
-        for cell in table.filled(image)
-    ]
+    paths = table.paths(image)
     rows_of: dict[str, list[int]] = {}
     for row, path in enumerate(paths):
         rows = rows_of.setdefault(path, [])

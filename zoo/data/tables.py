@@ -1,10 +1,13 @@
 """The one reader of CSV and TSV files, as people and spreadsheets write them."""
 
 import csv
+import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from zoo.errors import ZooError, listed
 
@@ -24,9 +27,16 @@ class Table:
     columns: list[Sequence[str]]
     lines: list[int]  # The line of the file on which each row starts.
 
+    @functools.cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, title in enumerate(self.header):
+            places.setdefault(title.casefold(), []).append(place)
+        return places
+
     def find(self, name: str) -> int | None:
         """The place of a column, whatever its letter case."""
-        places = [i for i, title in enumerate(self.header) if title.casefold() == name.casefold()]
+        places = self._places.get(name.casefold(), [])
         if len(places) > 1:
             raise ZooError(f"{self.path} has {len(places)} columns named {name!r}. Rename them.")
         return places[0] if places else None
@@ -38,6 +48,13 @@ class Table:
             cause = f"{self.header[place]!r} is empty. Fill it in, or delete the row."
             raise self.error(column.index(""), cause)
         return column
+
+    def paths(self, place: int) -> list[str]:
+        """A column of paths, which are relative to the table and may come from Windows."""
+        folder = str(self.path.parent)
+        # Plain strings, because pathlib is slow over a million rows.
+        joined = (os.path.join(folder, cell.replace("\\", "/")) for cell in self.filled(place))  # noqa: PTH118
+        return list(map(os.path.normpath, joined))
 
     def error(self, row: int, cause: str) -> ZooError:
         return ZooError(f"{self.path}, line {self.lines[row]}: {cause}")
@@ -67,7 +84,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
                 f"{path}, line {line}: there are {len(cells)} cells under a header of "
                 f"{len(header)}. Put double quotes around any cell that contains {delimiter!r}."
             )
-        cells[:] = cells[: len(header)] + [""] * (len(header) - len(cells))
+        cells[len(header) :] = [""] * (len(header) - len(cells))
     columns = list(zip(*(cells for _, cells in rows), strict=True))
     used = [place for place, title in enumerate(header) if title or any(columns[place])]
     return Table(
@@ -97,12 +114,12 @@ def _find_header(
     raise ZooError(f"{path} has the columns {listed(map(repr, widest))}, but needs {wanted}.")
 
 
-def _reader(lines: Iterator[str] | list[str], delimiter: str, strict: bool = False):  # type: ignore
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _cells(row: list[str]) -> list[str]:
-    return [cell.strip() for cell in row]
+    return list(map(str.strip, row))
 
 
 def _rows(

@@ -1,5 +1,6 @@
 """CIFAR-10 and CIFAR-100, from their binary editions."""
 
+import gzip
 import tarfile
 import zlib
 from pathlib import Path
@@ -86,12 +87,12 @@ def _contents(edition: Edition, folder: Path) -> dict[str, tuple[Path, bytes]]:
         download(edition.address, {edition.archive: edition.checksum}, folder)
     contents = {}
     try:
-        with tarfile.open(archive, "r:gz") as tar:
+        with gzip.open(archive) as unpacking, tarfile.open(fileobj=unpacking, mode="r:") as tar:
             for member in tar:
                 file = member.name.rpartition("/")[2]
                 if file in files and (stream := tar.extractfile(member)):
                     contents[file] = (archive, stream.read())
-            tar.fileobj.read()  # gzip checks its CRC only at the very end.
+            unpacking.read()  # gzip checks its CRC only at the very end.
     except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
         raise damaged(archive, error) from error
     if missing := [file for file in files if file not in contents]:
