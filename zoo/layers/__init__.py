@@ -3,9 +3,11 @@
 from zoo.layers.backend import jit
 from zoo.layers.blocks import Conv, Dense, flatten, require_images
 from zoo.layers.dropout import Dropout
+from zoo.layers.fusion import keep
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.options import Rate, Width
 from zoo.layers.pooling import Pool, adaptive_mean_pool, pool
+from zoo.layers.products import matmul
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 from zoo.layers.units import Unit, activate, gelu, relu, unit_named
 
@@ -25,6 +27,8 @@ __all__ = [
     "flatten",
     "gelu",
     "jit",
+    "keep",
+    "matmul",
     "pool",
     "relu",
     "require_images",

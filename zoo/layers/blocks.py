@@ -7,9 +7,10 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from zoo.errors import ZooError
-from zoo.layers.convolution import convolve, convolve_and_pool
+from zoo.layers.convolution import convolve, convolve_and_rectify
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.pooling import Pool, pool
+from zoo.layers.products import matmul
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 from zoo.layers.units import Unit, activate, relu
 from zoo.layers.windows import Window
@@ -49,8 +50,11 @@ class Conv(nn.Module):
         window, spec = Window(self.kernel, self.stride, self.padding), self.pool
 
         watched = self.name in tap or f"{self.name}.pre" in tap
-        if spec and spec.kind == "max" and self.unit is relu and bias is not None and not watched:
-            return tapped(tap, spec.name, convolve_and_pool(x, kernel, bias, window, spec))
+        if spec and spec.kind == "max" and not self.norm and not watched:
+            if self.unit is relu and bias is not None:
+                return tapped(tap, spec.name, convolve_and_rectify(x, kernel, bias, window, spec))
+            if self.unit is None and bias is None:
+                return tapped(tap, spec.name, convolve(x, kernel, window, spec))
 
         x = convolve(x, kernel, window)
         if self.norm:
@@ -76,7 +80,7 @@ class Dense(nn.Module):
     def __call__(self, x: jax.Array, tap: Taps = NO_TAPS) -> jax.Array:
         shape = (x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
-        x = x @ kernel.astype(x.dtype)
+        x = matmul(x, kernel.astype(x.dtype))
         if self.use_bias:
             x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
         return activate(x, self.unit, tap, self.name)

@@ -1,12 +1,13 @@
 """Convolution by its definition, with gradients as matrix products over patches."""
 
 import dataclasses
+import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from zoo.layers.fusion import stored
+from zoo.layers.fusion import in_parts, stored
 from zoo.layers.products import product
 from zoo.layers.windows import Window, fold, unfold
 
@@ -25,10 +26,16 @@ class Direct:
         return jax.lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=layouts)
 
     def infer(self, x: jax.Array, kernel: jax.Array) -> jax.Array:
-        if self.window.size > 1 and self.window.stride < self.window.size:
+        if x.shape[3] < SHORTEST_ROW:
             return self.stock(x.astype(jnp.float32), kernel.astype(jnp.float32))
-        y = product(self._patches(x), kernel.reshape(-1, kernel.shape[3]))
-        return y.reshape(len(x), *self.window.counts(x.shape[1:3]), -1)
+        counts, weights = self.window.counts(x.shape[1:3]), kernel.reshape(-1, kernel.shape[3])
+
+        def convolve(x: jax.Array) -> jax.Array:
+            return product(self._patches(x), weights).reshape(len(x), *counts, -1)
+
+        if self.window.size == 1:
+            return convolve(x)
+        return in_parts(convolve, x, math.prod(counts) * len(weights))
 
     def forward(self, x: jax.Array, kernel: jax.Array) -> tuple[jax.Array, Any]:
         return self.infer(x, kernel), None

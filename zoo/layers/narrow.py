@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.layers.direct import Direct
 from zoo.layers.fusion import stored
-from zoo.layers.pooling import MaxPool
+from zoo.layers.pooling import HALVE
 from zoo.layers.products import product
 from zoo.layers.windows import Window, fold, unfold
 
@@ -30,7 +30,7 @@ class Narrow:
     window: Window
 
     def stock(self, x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
-        return jax.nn.relu(MaxPool(Window(2, 2)).stock(Direct(self.window).stock(x, kernel)) + bias)
+        return jax.nn.relu(HALVE.stock(Direct(self.window).stock(x, kernel)) + bias)
 
     def infer(self, x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
         return self.forward(x, kernel, bias)[0]

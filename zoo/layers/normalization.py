@@ -25,7 +25,8 @@ class BatchNorm(nn.Module):
         wide = x.astype(jnp.float32)
         if train:
             axes = tuple(range(x.ndim - 1))
-            mean, var = wide.mean(axes), wide.var(axes)
+            mean = wide.mean(axes)
+            var = jnp.maximum(jnp.square(wide).mean(axes) - jnp.square(mean), 0)
             if not self.is_initializing():
                 running_mean.value += (1 - self.decay) * (mean - running_mean.value)
                 running_var.value += (1 - self.decay) * (var - running_var.value)
@@ -33,4 +34,5 @@ class BatchNorm(nn.Module):
         if self.use_scale:
             gain *= self.param("scale", nn.initializers.constant(self.initial_scale), shape)
         bias = self.param("bias", nn.initializers.zeros, shape)
-        return ((wide - mean) * gain + bias).astype(x.dtype)
+        # As one product and one sum, the gradient needs only two reductions and one pass.
+        return (wide * gain + (bias - mean * gain)).astype(x.dtype)

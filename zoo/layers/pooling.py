@@ -54,7 +54,7 @@ def _linen_arguments(window: Window) -> Any:
     return (window.size,) * 2, (window.stride,) * 2, ((window.padding,) * 2,) * 2
 
 
-def _spread(grad: jax.Array, window: Window, size: Size, winner: jax.Array | None) -> jax.Array:
+def spread_over(grad: jax.Array, window: Window, size: Size, winner: jax.Array | None) -> jax.Array:
     """Gives each pixel the gradient of the windows that it is in, or of those that it won."""
     counts = window.counts(size)
     grad, parts = stored(grad), []
@@ -85,7 +85,10 @@ class MaxPool:
         return stored(top), stored(winner)
 
     def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
-        return (_spread(grad, self.window, inputs[0].shape[1:3], saved),)
+        return (spread_over(grad, self.window, inputs[0].shape[1:3], saved),)
+
+
+HALVE = MaxPool(Window(2, 2))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,7 +106,7 @@ class MeanPool:
         return self.infer(x), None
 
     def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
-        return (_spread(grad, self.window, inputs[0].shape[1:3], None) / self.window.size**2,)
+        return (spread_over(grad, self.window, inputs[0].shape[1:3], None) / self.window.size**2,)
 
 
 def adaptive_mean_pool(x: jax.Array, size: int) -> jax.Array:

@@ -23,3 +23,18 @@ def product(left: jax.Array, right: jax.Array, axes: tuple[int, int] = (1, 0)) -
     return jax.lax.dot_general(
         left, right, (summed, (stack, stack)), preferred_element_type=jnp.float32
     )
+
+
+def matmul(x: jax.Array, kernel: jax.Array) -> jax.Array:
+    """`x @ kernel`, in float32 on a CPU that would have to emulate bfloat16."""
+    if x.dtype != jnp.bfloat16 or has_native_bfloat16():
+        return x @ kernel
+    return _widened_on_cpu(x, kernel)
+
+
+@jax.jit
+def _widened_on_cpu(x: jax.Array, kernel: jax.Array) -> jax.Array:
+    def widened(x: jax.Array, kernel: jax.Array) -> jax.Array:
+        return (x.astype(jnp.float32) @ kernel.astype(jnp.float32)).astype(x.dtype)
+
+    return jax.lax.platform_dependent(x, kernel, cpu=widened, default=jnp.matmul)

@@ -6,6 +6,7 @@ the tile and the kernel are evaluated as polynomials, multiplied, and interpolat
 
 import dataclasses
 import functools
+import math
 from typing import Any
 
 import jax
@@ -13,7 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from zoo.layers.direct import Direct
-from zoo.layers.fusion import stored
+from zoo.layers.fusion import in_parts, stored
+from zoo.layers.pooling import HALVE, spread_over
 from zoo.layers.products import product
 from zoo.layers.windows import Size, Window, fold, unfold
 
@@ -54,32 +56,35 @@ def mix(down: np.ndarray, across: np.ndarray, tiles: jax.Array) -> jax.Array:
 
 @dataclasses.dataclass(frozen=True)
 class Tiling:
-    """A linear map from a picture to its transformed tiles, [point, point, outer, tile, inner]."""
+    """Cuts maps of `size` into `counts` tiles, held as [row, column, batch, tile, channels]."""
 
     window: Window
     size: Size
     counts: Size
-    matrix: np.ndarray
 
-    def split(self, x: jax.Array) -> jax.Array:
-        down, across, pixels = self._plan()
+    @property
+    def whole(self) -> bool:
+        """One tile is the map itself, left unpadded: its padding drops columns of a transform."""
+        return self.counts == (1, 1) and max(self.size) + self.window.padding <= self.window.size
+
+    def cut(self, x: jax.Array) -> jax.Array:
         x = stored(x)
-        tiles = x[:, :, :, None] if pixels is None else unfold(x, pixels)
-        return mix(down, across, stored(tiles.transpose(1, 2, 0, 3, 4)))
+        tiles = x[:, :, :, None] if self.whole else unfold(x, self._pixels())
+        return stored(tiles.transpose(1, 2, 0, 3, 4))
 
-    def join(self, tiles: jax.Array) -> jax.Array:
-        """The transpose of `split`."""
-        down, across, pixels = self._plan()
-        tiles = mix(down.T, across.T, tiles).transpose(2, 0, 1, 3, 4)
-        return stored(tiles[:, :, :, 0]) if pixels is None else fold(tiles, pixels, self.size)
+    def paste(self, tiles: jax.Array) -> jax.Array:
+        """The transpose of `cut`."""
+        tiles = tiles.transpose(2, 0, 1, 3, 4)
+        return stored(tiles[:, :, :, 0]) if self.whole else fold(tiles, self._pixels(), self.size)
 
-    def _plan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        start, span = self.window.padding, self.window.size
-        if self.counts == (1, 1):  # Padding then only drops columns of the matrix.
-            down, across = (self.matrix[:, start : start + each] for each in self.size)
-            return down, across, None
+    def sides(self, matrix: np.ndarray) -> list[np.ndarray]:
+        """The columns of a transform that meet a tile's rows, and its columns."""
+        start = self.window.padding
+        return [matrix[:, start : start + each] if self.whole else matrix for each in self.size]
+
+    def _pixels(self) -> np.ndarray:
         pixels = self.window.pixels(self.size, self.counts)
-        return self.matrix, self.matrix, pixels.reshape(span, span, -1)
+        return pixels.reshape(*pixels.shape[:2], -1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,35 +95,83 @@ class Winograd(Direct):
     training_tile: int
 
     def infer(self, x: jax.Array, kernel: jax.Array) -> jax.Array:
-        return self._convolve(x, kernel, self.tile)[0]
+        x, kernel = stored((x, kernel))  # Or XLA would hold every layer's weights from the start.
+        weights = self._weights(kernel, self.tile)
+        _, result = self._tilings(x.shape[1:3], self.tile)
+        numbers = len(weights) * math.prod(result.counts) * sum(kernel.shape[2:])
+        return in_parts(lambda part: self._convolve(part, weights, self.tile)[0], x, numbers)
 
     def forward(self, x: jax.Array, kernel: jax.Array) -> tuple[jax.Array, Any]:
-        return self._convolve(x, kernel, self.training_tile)
+        return self._convolve(x, self._weights(kernel, self.training_tile), self.training_tile)
 
     def backward(self, inputs: Any, saved: Any, grad: jax.Array) -> tuple[jax.Array, ...]:
-        (x, kernel), (data, weights) = inputs, saved
+        (x, kernel), (data, weights, winner) = inputs, saved
         source, result = self._tilings(x.shape[1:3], self.training_tile)
-        tiles = result.split(grad)
+        into, spread, back = transforms(self.training_tile, self.window.size)
+        tiles = mix(*result.sides(back.T), self._disassemble(grad, result, winner))
         grad = tiles.reshape(*data.shape[:2], -1)
-        x_grad = source.join(product(grad, weights, (1, 1)).reshape(*tiles.shape[:4], -1))
+        data_grad = product(grad, weights, (1, 1)).reshape(*tiles.shape[:4], -1)
+        x_grad = source.paste(mix(*(side.T for side in source.sides(into)), data_grad))
         weights_grad = product(data, grad, (0, 0)).reshape(len(data), -1)
-        matrix = transforms(self.training_tile, self.window.size)[1]
-        return x_grad, product(jnp.float32(matrix.T), weights_grad).reshape(kernel.shape)
+        return x_grad, product(jnp.float32(spread.T), weights_grad).reshape(kernel.shape)
 
-    def _convolve(self, x: jax.Array, kernel: jax.Array, tile: int) -> tuple[jax.Array, Any]:
+    def outputs(self, size: Size) -> Size:
+        """How many outputs to compute, down and across."""
+        return self.window.counts(size)
+
+    def _weights(self, kernel: jax.Array, tile: int) -> jax.Array:
+        _, spread, _ = transforms(tile, self.window.size)
+        weights = product(jnp.float32(spread), kernel.reshape(spread.shape[1], -1))
+        return weights.reshape(-1, *kernel.shape[2:])
+
+    def _convolve(self, x: jax.Array, weights: jax.Array, tile: int) -> tuple[jax.Array, Any]:
         source, result = self._tilings(x.shape[1:3], tile)
-        matrix = transforms(tile, self.window.size)[1]
-        weights = product(jnp.float32(matrix), kernel.reshape(matrix.shape[1], -1))
-        weights = weights.reshape(-1, *kernel.shape[2:])
-        tiles = source.split(x)
+        into, _, back = transforms(tile, self.window.size)
+        tiles = mix(*source.sides(into), source.cut(x))
         data = tiles.reshape(len(weights), -1, x.shape[3])
-        return result.join(product(data, weights).reshape(*tiles.shape[:4], -1)), (data, weights)
+        tiles = product(data, weights).reshape(*tiles.shape[:4], -1)
+        tiles = mix(*(side.T for side in result.sides(back.T)), tiles)
+        y, winner = self._assemble(tiles, result)
+        return y, (data, weights, winner)
 
     def _tilings(self, size: Size, tile: int) -> tuple[Tiling, Tiling]:
-        source, _, result = transforms(tile, self.window.size)
-        outputs = self.window.counts(size)
+        outputs = self.outputs(size)
         counts = tuple(-(-each // tile) for each in outputs)
-        return (
-            Tiling(Window(len(source), tile, self.window.padding), size, counts, source),
-            Tiling(Window(tile, tile), outputs, counts, result.T),
-        )
+        source = Window(tile + self.window.size - 1, tile, self.window.padding)
+        return Tiling(source, size, counts), Tiling(Window(tile, tile), outputs, counts)
+
+    def _assemble(self, tiles: jax.Array, tiling: Tiling) -> tuple[jax.Array, Any]:
+        return tiling.paste(tiles), None
+
+    def _disassemble(self, grad: jax.Array, tiling: Tiling, winner: Any) -> jax.Array:
+        return tiling.cut(grad)
+
+
+@dataclasses.dataclass(frozen=True)
+class PooledWinograd(Winograd):
+    """With a 2x2 max pool. It skips a last odd row and column, and pools even tiles as they lie."""
+
+    def stock(self, x: jax.Array, kernel: jax.Array) -> jax.Array:
+        return HALVE.stock(super().stock(x, kernel))
+
+    def outputs(self, size: Size) -> Size:
+        return tuple(each // 2 * 2 for each in self.window.counts(size))
+
+    def _assemble(self, tiles: jax.Array, tiling: Tiling) -> tuple[jax.Array, Any]:
+        if tiling.window.size % 2:
+            return HALVE.forward(tiling.paste(tiles))
+        top, winner = HALVE.forward(tiles.reshape(1, *tiles.shape[:2], -1))
+        return _halved(tiling).paste(top.reshape(*top.shape[1:3], *tiles.shape[2:])), winner
+
+    def _disassemble(self, grad: jax.Array, tiling: Tiling, winner: Any) -> jax.Array:
+        if tiling.window.size % 2:
+            return tiling.cut(spread_over(grad, HALVE.window, tiling.size, winner))
+        tiles = _halved(tiling).cut(grad)
+        size = (2 * tiles.shape[0], 2 * tiles.shape[1])
+        grad = spread_over(tiles.reshape(winner.shape), HALVE.window, size, winner)
+        return grad.reshape(*size, *tiles.shape[2:])
+
+
+def _halved(tiling: Tiling) -> Tiling:
+    tile = tiling.window.size // 2
+    return Tiling(Window(tile, tile), tuple(each // 2 for each in tiling.size), tiling.counts)
