@@ -15,6 +15,7 @@ from zoo.layers import (
     Taps,
     Width,
     activate,
+    keep,
     relu,
     require_images,
     tapped,
@@ -70,8 +71,8 @@ class Stage(nn.Module):
     def __call__(self, x: jax.Array, tap: Taps = NO_TAPS, *, train: bool = False) -> jax.Array:
         x = self.block(self.width, self.stride, name="block0")(x, train=train)
         for number in range(1, self.depth):
-            x = self.block(self.width, 1, name=f"block{number}")(relu(x), train=train)
-        return activate(x, relu, tap, self.name)
+            x = self.block(self.width, 1, name=f"block{number}")(keep(relu(x)), train=train)
+        return keep(activate(x, relu, tap, self.name))
 
 
 class ResNet(nn.Module):
@@ -92,7 +93,7 @@ class ResNet(nn.Module):
             x = Stage(self.block, depth, width, stride, name=f"layer{index + 1}")(
                 x, tap, train=train
             )
-        x = tapped(tap, "pool", x.mean((1, 2)))
+        x = tapped(tap, "pool", keep(x.mean((1, 2))))
         return Dense(self.num_classes, name="logits")(x, tap)
 
 
