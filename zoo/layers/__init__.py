@@ -7,6 +7,7 @@ from zoo.layers.fusion import keep
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.options import Rate, Width
 from zoo.layers.pooling import Pool, adaptive_mean_pool, pool
+from zoo.layers.precision import has_native_bfloat16
 from zoo.layers.products import matmul
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 from zoo.layers.units import Unit, activate, gelu, relu, unit_named
@@ -26,6 +27,7 @@ __all__ = [
     "adaptive_mean_pool",
     "flatten",
     "gelu",
+    "has_native_bfloat16",
     "jit",
     "keep",
     "matmul",

@@ -10,6 +10,7 @@ from zoo.errors import ZooError
 from zoo.layers.convolution import convolve, convolve_and_rectify
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.pooling import Pool, pool
+from zoo.layers.precision import add_bias
 from zoo.layers.products import matmul
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 from zoo.layers.units import Unit, activate, relu
@@ -60,7 +61,7 @@ class Conv(nn.Module):
         if self.norm:
             x = BatchNorm(initial_scale=self.initial_scale, name="norm")(x, train=train)
         elif bias is not None:
-            x += bias
+            x = add_bias(x, bias)
         x = tapped(tap, f"{self.name}.pre", x)
         x = self.unit(x) if self.unit else x
         if not spec or spec.name != self.name:
@@ -82,7 +83,8 @@ class Dense(nn.Module):
         kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
         x = matmul(x, kernel.astype(x.dtype))
         if self.use_bias:
-            x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
+            bias = self.param("bias", nn.initializers.zeros, (self.features,))
+            x = add_bias(x, bias.astype(x.dtype))
         return activate(x, self.unit, tap, self.name)
 
 

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
+from zoo.layers.precision import widened
+
 
 class Method(Protocol):
     """A hashable recipe for one operation, with its own gradient."""
@@ -40,12 +42,12 @@ def run(method: Method, *inputs: jax.Array) -> jax.Array:
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _tuned(method: Method, *inputs: jax.Array) -> jax.Array:
-    return method.infer(*inputs).astype(inputs[0].dtype)
+    return method.infer(*map(widened, inputs)).astype(inputs[0].dtype)
 
 
 @_tuned.defjvp
 def _tuned_jvp(method: Method, inputs: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
-    y, saved = method.forward(*inputs)
+    y, saved = method.forward(*map(widened, inputs))
     y = y.astype(inputs[0].dtype)
     leaves, tree = jax.tree.flatten((inputs, saved, tangents))
     return y, _tangent_p.bind(*leaves, method=method, tree=tree, result=jax.typeof(y))
@@ -63,7 +65,7 @@ def _tangent(*leaves: jax.Array, method: Method, tree: Any, result: Any) -> jax.
 
 def _transpose(grad: Any, *leaves: Any, method: Method, tree: Any, result: Any) -> list[Any]:
     inputs, saved, tangents = jax.tree.unflatten(tree, leaves)
-    grads = method.backward(inputs, saved, ad.instantiate_zeros(grad))
+    grads = method.backward(tuple(map(widened, inputs)), saved, widened(ad.instantiate_zeros(grad)))
     return [None] * (len(leaves) - len(tangents)) + [
         each.astype(x.dtype) if ad.is_undefined_primal(tangent) else None
         for x, tangent, each in zip(inputs, tangents, grads, strict=True)

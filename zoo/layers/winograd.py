@@ -109,11 +109,10 @@ class Winograd(Direct):
         source, result = self._tilings(x.shape[1:3], self.training_tile)
         into, spread, back = transforms(self.training_tile, self.window.size)
         tiles = mix(*result.sides(back.T), self._disassemble(grad, result, winner))
-        grad = tiles.reshape(*data.shape[:2], -1)
-        data_grad = product(grad, weights, (1, 1)).reshape(*tiles.shape[:4], -1)
+        data_grad, weights_grad = self._multiply_back(data, weights, tiles)
         x_grad = source.paste(mix(*(side.T for side in source.sides(into)), data_grad))
-        weights_grad = product(data, grad, (0, 0)).reshape(len(data), -1)
-        return x_grad, product(jnp.float32(spread.T), weights_grad).reshape(kernel.shape)
+        kernel_grad = product(jnp.float32(spread.T), weights_grad.reshape(len(weights), -1))
+        return x_grad, kernel_grad.reshape(kernel.shape)
 
     def outputs(self, size: Size) -> Size:
         """How many outputs to compute, down and across."""
@@ -127,12 +126,18 @@ class Winograd(Direct):
     def _convolve(self, x: jax.Array, weights: jax.Array, tile: int) -> tuple[jax.Array, Any]:
         source, result = self._tilings(x.shape[1:3], tile)
         into, _, back = transforms(tile, self.window.size)
-        tiles = mix(*source.sides(into), source.cut(x))
-        data = tiles.reshape(len(weights), -1, x.shape[3])
-        tiles = product(data, weights).reshape(*tiles.shape[:4], -1)
-        tiles = mix(*(side.T for side in result.sides(back.T)), tiles)
+        data = mix(*source.sides(into), source.cut(x))
+        tiles = mix(*(side.T for side in result.sides(back.T)), self._multiply(data, weights))
         y, winner = self._assemble(tiles, result)
         return y, (data, weights, winner)
+
+    def _multiply(self, data: jax.Array, weights: jax.Array) -> jax.Array:
+        rows = data.reshape(len(weights), -1, data.shape[4])
+        return product(rows, weights).reshape(*data.shape[:4], -1)
+
+    def _multiply_back(self, data: jax.Array, weights: jax.Array, grad: jax.Array) -> Any:
+        rows, grad = (each.reshape(len(weights), -1, each.shape[4]) for each in (data, grad))
+        return product(grad, weights, (1, 1)).reshape(data.shape), product(rows, grad, (0, 0))
 
     def _tilings(self, size: Size, tile: int) -> tuple[Tiling, Tiling]:
         outputs = self.outputs(size)
