@@ -1,0 +1,151 @@
+"""What every built-in image model promises, and the published sizes of the classic ones."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import zoo
+from zoo.models import registry
+
+KEY = jax.random.key(0)
+MODELS = [
+    name
+    for name, entry in registry.entries().items()
+    if not entry.dual and str(entry.factory).startswith("zoo.models.")
+]
+# Each class of model at a size that is quick to run: (side, options).
+QUICK = {
+    "perceptron": (4, {}),
+    "mlp": (4, {"dropout": 0.1}),
+    "lenet": (13, {}),
+    "alexnet_small": (9, {"widths": (4, 4, 4, 4, 4), "hidden": (16,)}),
+    "resnet18": (9, {}),
+}
+
+
+class Everything(dict):
+    """A tap that wants every name, and records each shape in the order of the calls."""
+
+    def __contains__(self, name):
+        return True
+
+    def __getitem__(self, name):
+        def record(x):
+            self.setdefault(name, x)
+            return x
+
+        return record
+
+
+def blank(side, channels=3, dtype=jnp.float32):
+    return jax.ShapeDtypeStruct((2, side, side, channels), dtype)
+
+
+def traced(model, images):
+    """The shapes of the logits and variables, and of each activation, without computing any."""
+    tap = Everything()
+    logits, variables = jax.eval_shape(lambda x: model.init_with_output(KEY, x, tap=tap), images)
+    return logits, variables, {name: x.shape[1:] for name, x in tap.items()}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_contract(name):
+    model = zoo.create_model(name, num_classes=7)
+    logits, variables, shapes = traced(model, blank(64, 1, jnp.bfloat16))
+    assert (logits.shape, logits.dtype) == ((2, 7), jnp.bfloat16)
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(variables)} == {"float32"}
+    names = list(shapes)
+    assert names[-2:] == ["logits.pre", "logits"]
+    assert set(variables["params"]) <= set(names)
+    for pre in (name for name in names if name.endswith(".pre")):
+        assert names[names.index(pre) + 1] == pre.removesuffix(".pre")
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_every_activation_is_a_cut_point_and_examples_are_independent(name):
+    side, options = QUICK[name]
+    model, rng = zoo.create_model(name, **options), np.random.default_rng(0)
+    _, variables, shapes = traced(model, blank(side))
+    variables = jax.tree.map(
+        lambda x: rng.random(x.shape, np.float32) / np.float32(np.prod(x.shape[:-1])), variables
+    )
+    images = rng.random((2, side, side, 3), np.float32)
+
+    @jax.jit
+    def logits(variables, images, swapped):
+        def swap(index):
+            return lambda x: jnp.where(swapped == index, x[::-1], x)
+
+        return model.apply(variables, images, tap={x: swap(i) for i, x in enumerate(shapes)})
+
+    plain = np.array(logits(variables, images, -1))
+    gap = np.abs(plain[0] - plain[1]).max()
+    assert gap > 0
+    for index, layer in enumerate(shapes):
+        swapped = logits(variables, images, index)
+        np.testing.assert_allclose(swapped, plain[::-1], rtol=0, atol=gap / 10, err_msg=layer)
+
+
+@pytest.mark.parametrize(
+    ("name", "images", "count", "layers"),
+    [
+        ("perceptron", blank(28, 1), 7_850, {"logits": (10,)}),
+        ("mlp", blank(28, 1), 535_818, {"fc1": (512,), "fc2": (256,)}),
+        ("lenet", blank(28, 1), 61_706, {"conv1": (28, 28, 6), "pool2": (5, 5, 16), "fc2": (84,)}),
+        ("alexnet_small", blank(32), 4_617_034, {"conv3": (8, 8, 384), "pool5": (4, 4, 256)}),
+        (
+            "alexnet",
+            blank(224),
+            61_100_840,
+            {"conv1": (55, 55, 64), "conv2": (27, 27, 192), "pool5": (6, 6, 256)},
+        ),
+        ("vgg16", blank(224), 138_357_544, {"conv3_3": (56, 56, 256), "pool5": (7, 7, 512)}),
+        ("resnet18", blank(224), 11_689_512, {"stem": (56, 56, 64), "layer4": (7, 7, 512)}),
+        ("resnet50", blank(224), 25_557_032, {"layer1": (56, 56, 256), "pool": (2048,)}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_published_sizes(name, images, count, layers):
+    _, variables, shapes = traced(zoo.create_model(name), images)
+    assert sum(leaf.size for leaf in jax.tree.leaves(variables["params"])) == count
+    assert {layer: shapes[layer] for layer in layers} == layers
+
+
+def test_lenet_names_its_layers_in_forward_order():
+    names = [x for x in traced(zoo.create_model("lenet"), blank(28))[2] if ".pre" not in x]
+    assert names == ["conv1", "pool1", "conv2", "pool2", "fc1", "fc2", "logits"]
+
+
+@pytest.mark.parametrize(
+    ("name", "smallest"), [("lenet", 12), ("alexnet_small", 8), ("alexnet", 63), ("vgg16", 32)]
+)
+def test_the_stated_smallest_image_is_the_smallest(name, smallest):
+    model = zoo.create_model(name)
+    shapes = traced(model, blank(smallest))[2]
+    assert [shape for shape in shapes.values() if len(shape) == 3][-1][:2] == (1, 1)
+    with pytest.raises(zoo.ZooError, match=f"at least {smallest}x{smallest}"):
+        traced(model, blank(smallest - 1))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_rows_of_numbers_suit_only_the_dense_models(name):
+    model, rows = zoo.create_model(name, num_classes=3), jax.ShapeDtypeStruct((2, 5), jnp.float32)
+    if name in ("perceptron", "mlp"):
+        assert traced(model, rows)[0].shape == (2, 3)
+    else:
+        with pytest.raises(zoo.ZooError, match="takes images"):
+            traced(model, rows)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("dropout", 1.0), ("hidden", [64, 0]), ("widths", [6, 16, 32])]
+)
+def test_an_impossible_option_is_named(option, value):
+    with pytest.raises(zoo.ZooError, match=f"architecture.{option}"):
+        zoo.create_model("lenet", **{option: value})
+
+
+def test_the_perceptron_starts_at_zero():
+    variables = zoo.create_model("perceptron").init(KEY, np.ones((1, 3), np.float32))
+    assert not any(leaf.any() for leaf in jax.tree.leaves(variables))
