@@ -47,7 +47,9 @@ def drawn(module):
 
 @functools.cache
 def small(tower):
-    module = create_model("dual_encoder", tower=tower, tower_options=TOWERS[tower], **TEXT)
+    module = create_model(
+        "dual_encoder", tower=tower, tower_options=TOWERS[tower], text_layers=2, **TEXT
+    )
     return module, drawn(module)
 
 
@@ -135,7 +137,7 @@ class Plain(nn.Module):
 @pytest.mark.parametrize(("sigmoid", "scale", "bias"), [(False, 1 / 0.07, 0), (True, 10, -10)])
 def test_a_users_tower_starts_at_the_published_temperature(monkeypatch, sigmoid, scale, bias):
     monkeypatch.setitem(registry._MODELS, "plain", registry.Entry(Plain, "Takes no keywords"))
-    module = create_model("dual_encoder", tower="plain", sigmoid=sigmoid, text_layers=1, **TEXT)
+    module = create_model("dual_encoder", tower="plain", sigmoid=sigmoid, **TEXT)
 
     @jax.jit
     def start(weights):

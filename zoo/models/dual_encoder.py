@@ -25,7 +25,7 @@ class DualEncoder(nn.Module):
     """
 
     tower_defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "alexnet_small": {"widths": (32, 64, 96, 96, 96), "hidden": (512,)}
+        "alexnet_small": {"widths": (24, 32, 48, 48, 48), "hidden": (256,)}
     }
 
     tower: str = "alexnet_small"
@@ -33,8 +33,8 @@ class DualEncoder(nn.Module):
     embedding_size: Width = 128
     vocabulary: Width = 4096
     context_length: Width = 77
-    text_width: Width = 128
-    text_layers: Width = 2
+    text_width: Width = 96
+    text_layers: Width = 1
     text_heads: Width = 4
     sigmoid: bool = False  # SigLIP's starting temperature, and its bias.
 

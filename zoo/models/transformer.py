@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from zoo.errors import ZooError
-from zoo.layers import NO_TAPS, Dense, Taps, tapped
+from zoo.layers import NO_TAPS, Dense, Taps, matmul, tapped
 
 
 def quick_gelu(x: jax.Array) -> jax.Array:
@@ -75,10 +75,9 @@ class Attention(nn.Module):
         to_key, _ = Projection(name="key")(tokens)
         to_value, value_bias = Projection(name="value")(tokens)
         if query is None:
-            scores = jnp.einsum("nqhd,nkhd->nhqk", queries, split(tokens @ to_key))
-            mixed = jnp.einsum(
-                "nhqk,nkhd->nqhd", softmax(scores, visible), split(tokens @ to_value)
-            )
+            keys, values = split(matmul(tokens, to_key)), split(matmul(tokens, to_value))
+            scores = jnp.einsum("nqhd,nkhd->nhqk", queries, keys)
+            mixed = jnp.einsum("nhqk,nkhd->nqhd", softmax(scores, visible), values)
         else:
             # Projecting the one query and its result is cheaper than projecting every token.
             probes = jnp.einsum("nhd,whd->nhw", queries, split(to_key))

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
-from zoo.layers import NO_TAPS, Dense, Taps, Width, require_images, tapped
+from zoo.layers import NO_TAPS, Dense, Taps, Width, matmul, require_images, tapped
 from zoo.models.transformer import LayerNorm, read_out, table, with_positions
 
 
@@ -28,7 +28,7 @@ class PatchStem(nn.Module):
         patches = images[:, : rows * size, : columns * size]
         patches = patches.reshape(batch, rows, size, columns, size * channels).swapaxes(2, 3)
         patches = patches.reshape(batch, rows, columns, size * size * channels)
-        patches @= kernel.reshape(-1, self.width).astype(images.dtype)
+        patches = matmul(patches, kernel.reshape(-1, self.width).astype(images.dtype))
 
         initializer = table(self.width**-0.5)
         first = self.param("class_token", initializer, (self.width,)).astype(images.dtype)
