@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -18,6 +19,9 @@ from pydantic import (
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Texts = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+Globs = Annotated[
+    Texts, AfterValidator(lambda texts: [x.strip() for text in texts for x in text.split(",")])
+]
 Precision = Literal["float32", "bfloat16"]
 Rule = Literal["gradient", "perceptron", "delta", "hebb"]
 
@@ -93,7 +97,7 @@ class Recipe(Section):
     precision: Precision = "float32"
     rule: Rule = "gradient"
     init_from: str | None = None
-    freeze: Texts = Field(default_factory=list)
+    freeze: Globs = Field(default_factory=list)
     freeze_statistics: bool = False
     shard_parameters: bool = False
     evaluations: PositiveInt = 10

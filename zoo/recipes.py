@@ -29,15 +29,19 @@ def read_file(path: Path) -> Table:
         raise ZooError(f"Cannot read the recipe {path}: {error}") from None
 
 
+def read_builtin(name: str) -> Table:
+    files = builtin_files()
+    if name not in files:
+        raise unknown("config file or name", name, files)
+    return read_file(files[name])
+
+
 def read_config(config: str | os.PathLike[str]) -> Table:
     """Reads a TOML file, or the built-in recipe of that name."""
-    path, files = Path(config).expanduser(), builtin_files()
+    path = Path(config).expanduser()
     if path.is_file():
         return read_file(path)
-    name = str(config).removeprefix("configs/").removesuffix(".toml")
-    if name not in files:
-        raise unknown("config file or name", str(config), files)
-    return read_file(files[name])
+    return read_builtin(str(config).removeprefix("configs/").removesuffix(".toml"))
 
 
 def defaults_for(model: str, dataset: str) -> Table:

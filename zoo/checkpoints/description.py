@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from zoo.data.preprocessing import Preprocessing
+from zoo.data.tokenizer import Tokenizer
 from zoo.errors import ZooError
 
 FORMAT_VERSION = 1
@@ -29,6 +30,9 @@ class Description(BaseModel):
     recipe: dict[str, Any] | None = None  # The rest describe weights that were trained here.
     step: int | None = None
     data_fingerprint: str | None = None
+
+    def make_tokenizer(self) -> Tokenizer | None:
+        return None if self.tokenizer is None else Tokenizer.from_dict(self.tokenizer)
 
 
 class Weights(NamedTuple):

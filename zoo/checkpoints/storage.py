@@ -37,13 +37,18 @@ def save(path: Path, snapshot: Snapshot) -> None:
     """Writes under a temporary name and renames, so `path` is whole or absent."""
     optimizer = {f"{index:05d}": leaf for index, leaf in enumerate(snapshot.optimizer)}
     parts = {"variables": snapshot.weights.variables, "optimizer": optimizer}
+    parts = {name: part for name, part in parts.items() if part}  # orbax refuses an empty one.
     metadata = {
         "description": snapshot.weights.description.model_dump(mode="json"),
         "progress": snapshot.progress,
         "checksums": {name: checksum(part) for name, part in parts.items()},
     }
+    context = orbax.Context()
+    # Otherwise, after a failure, orbax's threads wait five minutes for folders that never come.
+    context.asynchronous.create_directories_asynchronously = False
     try:
-        orbax.save_checkpointables(path.absolute(), parts, custom_metadata=metadata)
+        with context:
+            orbax.save_checkpointables(path.absolute(), parts, custom_metadata=metadata)
     except Exception as error:  # tensorstore reports a full disk as a ValueError.
         raise ZooError(
             f"Cannot save {path}: {_first_line(error)}\nEarlier checkpoints are unharmed. "
@@ -73,6 +78,7 @@ def _load(path: Path, names: list[str]) -> Snapshot:
     with _reading(path):
         metadata = _metadata(path)
         description = parse_description(metadata["description"], path)
+        names = [name for name in names if name in metadata["checksums"]]
         parts: Any = orbax.load_checkpointables(path.absolute(), dict.fromkeys(names))
         for name in names:
             if checksum(parts[name]) != metadata["checksums"][name]:

@@ -56,6 +56,14 @@ class Caller:
     preprocessing: Preprocessing
     precision: Precision = "float32"
     entry: str | None = None  # If set, inputs are this layer's activations and not images.
+    entry_shape: tuple[int, ...] = ()
+
+    @property
+    def reading(self) -> Preprocessing:
+        """How examples are read for this caller."""
+        if self.entry is None:
+            return self.preprocessing
+        return Preprocessing(shape=self.entry_shape, mean=(0.0,), std=(1.0,), scale=1.0)
 
     @property
     def dual(self) -> bool:

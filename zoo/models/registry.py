@@ -21,6 +21,7 @@ class Entry:
     summary: str
     image_size: int = 64  # Image files larger than this are reduced to it by default.
     dual: bool = False  # It encodes text as well as images.
+    grey: bool = False  # Its usual input, which benchmarks imitate, is MNIST's.
 
 
 def _builtin(path: str, summary: str, **details: Any) -> Entry:
@@ -28,20 +29,28 @@ def _builtin(path: str, summary: str, **details: Any) -> Entry:
 
 
 _MODELS = {
-    "perceptron": _builtin("perceptron:Perceptron", "One layer of weights (Rosenblatt, 1958)"),
-    "mlp": _builtin("mlp:MLP", "Dense hidden layers (Rumelhart, Hinton and Williams, 1986)"),
-    "lenet": _builtin("lenet:LeNet", "LeNet-5 with ReLU and max pooling (LeCun et al., 1998)"),
+    "perceptron": _builtin(
+        "perceptron:Perceptron", "One layer of weights (Rosenblatt, 1958)", grey=True
+    ),
+    "mlp": _builtin("mlp:MLP", "Dense hidden layers (Rumelhart et al., 1986)", grey=True),
+    "lenet": _builtin("lenet:LeNet", "LeNet-5, modernised (LeCun et al., 1998)", grey=True),
     "alexnet": _builtin("alexnet:AlexNet", "AlexNet in torchvision's layout", image_size=224),
     "alexnet_small": _builtin("alexnet_small:AlexNetSmall", "AlexNet scaled for 32x32 images"),
+    "airbench": _builtin("airbench:Airbench", "The CIFAR-10 speed record's net (Jordan, 2024)"),
     "vgg16": _builtin("vgg:VGG16", "VGG16 (Simonyan and Zisserman, 2015)", image_size=224),
     "resnet18": _builtin("resnet:ResNet18", "ResNet-18 (He et al., 2016)", image_size=224),
     "resnet50": _builtin("resnet:ResNet50", "ResNet-50 (He et al., 2016)", image_size=224),
-    "vit": _builtin("vit:ViT", "A small Vision Transformer (Dosovitskiy et al., 2021)"),
+    "vit": _builtin(
+        "vit:ViT", "A small Vision Transformer (Dosovitskiy et al., 2021)", image_size=32
+    ),
     "clip_resnet": _builtin(
         "clip_resnet:ClipResNet", "CLIP's ResNet-50, with attention pooling", image_size=224
     ),
     "dual_encoder": _builtin(
-        "dual_encoder:DualEncoder", "Any image model and a text Transformer", dual=True
+        "dual_encoder:DualEncoder",
+        "An image model and a text Transformer",
+        image_size=32,
+        dual=True,
     ),
     "clip_rn50": _builtin(
         "dual_encoder:ClipRN50", "CLIP RN50 (Radford et al., 2021)", image_size=224, dual=True
@@ -74,6 +83,10 @@ def lookup(name: str) -> Entry:
     return known[name]
 
 
+def is_builtin(name: str) -> bool:
+    return name in _MODELS and isinstance(_MODELS[name].factory, str)
+
+
 def register_model(name: str, factory: Factory | None = None, *, image_size: int = 64) -> Any:
     """Adds a Linen module class, or a function that returns a module, under `name`.
 
@@ -82,7 +95,7 @@ def register_model(name: str, factory: Factory | None = None, *, image_size: int
     """
 
     def register(factory: Factory) -> Factory:
-        if name in _MODELS and isinstance(_MODELS[name].factory, str):
+        if is_builtin(name):
             raise ZooError(f"{name!r} is a built-in model. Register yours under another name.")
         summary = (factory.__doc__ or "Registered").strip().splitlines()[0]
         _MODELS[name] = Entry(factory, summary, image_size)
@@ -133,4 +146,7 @@ def full_options(name: str, options: dict[str, Any]) -> dict[str, Any]:
     plain = (bool, int, float, str, tuple, list, dict)
     parameters = _parameters(name).items()
     defaults = {key: each.default for key, each in parameters if isinstance(each.default, plain)}
-    return defaults | _checked(name, options)
+    full = defaults | _checked(name, options)
+    if lookup(name).dual:  # The module fills in its tower's options.
+        full["tower_options"] = dict(create_model(name, **options).tower_options)
+    return full

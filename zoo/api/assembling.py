@@ -1,0 +1,117 @@
+"""Puts weights and data together as a trainer, and as a way to score it."""
+
+import dataclasses
+import logging
+import math
+
+from zoo.checkpoints.description import Weights
+from zoo.config import AugmentConfig, Recipe
+from zoo.data.captions import Captions
+from zoo.data.dataset import Dataset, Examples
+from zoo.evaluation.classes import match_classes
+from zoo.evaluation.harness import Harness, Scores, choose_task
+from zoo.evaluation.runner import Runner
+from zoo.models import registry
+from zoo.models.calling import Caller
+from zoo.sharding import Placement
+from zoo.training.contrastive import CaptionTargets, Contrastive
+from zoo.training.objectives import Classification, Objective
+from zoo.training.trainer import Trainer, batch_size_for, freezing_for
+
+log = logging.getLogger(__name__)
+
+MOST_CACHED_BYTES = 2**30
+
+
+class Assembly:
+    """A trainer with its held-out data. A frozen trunk's features stand in for the images."""
+
+    def __init__(
+        self, recipe: Recipe, dataset: Dataset, weights: Weights, placement: Placement | None = None
+    ) -> None:
+        self.recipe, self.dataset, self.description = recipe, dataset, weights.description
+        train = dataset.select("train")
+        placement = placement or Placement.for_batch(batch_size_for(recipe, len(train)))
+        module = registry.create_model(recipe.model, **self.description.architecture)
+        whole = Caller(module, self.description.preprocessing, recipe.precision)
+        caller, self._splits = _past_frozen_trunk(
+            recipe, dataset, weights, Runner(whole, placement)
+        )
+        self._tokenizer = self.description.make_tokenizer()
+        objective: Objective
+        targets: object
+        if self._tokenizer is None:
+            objective = Classification(recipe.rule, recipe.loss.label_smoothing)
+            known, aliases = self.description.classes or (), self.description.class_aliases
+            targets = match_classes(dataset.classes or (), known, aliases)[train.labels]
+        else:
+            objective = Contrastive(caller, recipe.batch_parts)
+            captions = Captions.of(train, dataset.classes, recipe.text.templates)
+            targets = CaptionTargets.of(captions, self._tokenizer)
+        self.trainer = Trainer(
+            recipe, caller, weights.variables, objective, self._splits["train"], targets, placement
+        )
+        # Scores are in float32 whatever the training's precision, as `zoo evaluate` gives them.
+        self._runner = Runner(dataclasses.replace(caller, precision="float32"), placement)
+        self._latest: dict[str, tuple[int, Scores]] = {}
+
+    def score(self, split: str) -> Scores:
+        """The current weights' scores on a split."""
+        if split not in self._latest or self._latest[split][0] != self.trainer.step:
+            examples = self._splits[split]
+            harness = Harness(
+                self._runner, self.description, self.trainer.variables, self._tokenizer
+            )
+            task = choose_task(None, self._runner.caller.dual, examples)
+            classes, templates = self.dataset.classes or (), self.recipe.text.templates
+            self._latest[split] = (
+                self.trainer.step,
+                harness.score(task, examples, classes, templates),
+            )
+        return self._latest[split][1]
+
+    def monitor(self) -> dict[str, float]:
+        """The logged scores: on `val` or, without one, on `test`, which chooses nothing."""
+        split = next((name for name in ("val", "test") if name in self._splits), None)
+        if split is None:
+            return {}
+        scores = self.score(split)
+        shown = {
+            name: value
+            for name, value in scores.metrics.items()
+            if name in ("loss", "accuracy") or "recall" in name
+        }
+        return {
+            f"{split}_{name}": value for name, value in (shown | {"score": scores.headline}).items()
+        }
+
+
+def _past_frozen_trunk(
+    recipe: Recipe, dataset: Dataset, weights: Weights, runner: Runner
+) -> tuple[Caller, dict[str, Examples]]:
+    """Computes the frozen layers once, if nothing changes their input and the result is small."""
+    caller, variables = runner.caller, weights.variables
+    names = [recipe.model, getattr(caller.module, "tower", recipe.model)]
+    if (
+        not recipe.freeze
+        or recipe.augment != AugmentConfig()
+        or not all(map(registry.is_builtin, names))
+    ):
+        return caller, dataset.splits
+    shapes = runner.activation_shapes(variables)
+    layers = [name for name in shapes if not name.endswith(".pre")]
+    entry = freezing_for(recipe, variables).trunk_end(layers)
+    count = sum(map(len, dataset.splits.values()))
+    if entry is None or 4 * count * math.prod(shapes[entry]) > MOST_CACHED_BYTES:
+        return caller, dataset.splits
+    log.info("Computing the frozen layers up to %s once.", entry)
+    placed = runner.placement.put(variables)
+    splits = {
+        name: Examples.from_array(
+            runner.activations(placed, examples, (entry,))[entry],
+            examples.labels,
+            examples.captions,
+        )
+        for name, examples in dataset.splits.items()
+    }
+    return dataclasses.replace(caller, entry=entry, entry_shape=shapes[entry]), splits

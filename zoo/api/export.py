@@ -1,0 +1,31 @@
+"""`zoo.export`: one file that other programs load."""
+
+import os
+from pathlib import Path
+
+from zoo.api.evaluate import as_network
+from zoo.api.network import Network
+from zoo.checkpoints import exported
+from zoo.checkpoints.description import Weights
+from zoo.errors import unknown
+from zoo.files import replacing
+
+FORMATS = ("safetensors", "stablehlo")
+
+
+def export(
+    checkpoint: Network | str | os.PathLike[str] | None,
+    output: str | os.PathLike[str],
+    format: str | None = None,
+) -> None:
+    """Writes safetensors or StableHLO. Without `format`, the name of `output` decides."""
+    format = format or ("stablehlo" if Path(output).suffix == ".stablehlo" else "safetensors")
+    if format not in FORMATS:
+        raise unknown("format", format, FORMATS)
+    network = as_network(checkpoint)
+    weights = Weights(network.description, network.variables)
+    with replacing(output) as draft:
+        if format == "safetensors":
+            exported.write_safetensors(weights, draft)
+        else:
+            exported.write_stablehlo(network.module, weights, draft)

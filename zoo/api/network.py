@@ -1,0 +1,166 @@
+"""A trained network, ready to use: `zoo.load`."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from flax import linen as nn
+from flax.traverse_util import flatten_dict
+
+from zoo.api.compilation import remember_compilations
+from zoo.checkpoints.description import Description, Weights
+from zoo.checkpoints.opening import open_weights
+from zoo.config import Precision, TextConfig
+from zoo.data.captions import tokenize
+from zoo.data.dataset import Examples
+from zoo.data.inputs import as_examples
+from zoo.data.loading import load_all
+from zoo.data.templates import Templates, read_templates
+from zoo.data.tokenizer import Tokenizer
+from zoo.errors import ZooError, listed
+from zoo.evaluation.classification import log_softmax
+from zoo.evaluation.harness import Harness
+from zoo.evaluation.runner import Runner
+from zoo.models import registry
+from zoo.models.calling import Caller, Variables, initialize
+from zoo.sharding import Placement
+
+
+class Network:
+    """A module, its weights, and all that is needed to feed it.
+
+    `images` may be one or many paths, folders, PIL images or arrays, of any size.
+    """
+
+    def __init__(self, weights: Weights, name: str) -> None:
+        self.name = name
+        self.description: Description = weights.description
+        self.module: nn.Module = registry.create_model(
+            self.description.model, **self.description.architecture
+        )
+        self.variables: Variables = jax.device_put(weights.variables)
+        self._runners: dict[Precision, Runner] = {}
+
+    def __repr__(self) -> str:
+        return f"<zoo.Network {self.description.model} from {self.name}>"
+
+    @property
+    def classes(self) -> list[str] | None:
+        return None if self.description.classes is None else list(self.description.classes)
+
+    @property
+    def layers(self) -> list[str]:
+        """The named activations in forward order. `NAME.pre` is before the nonlinearity."""
+        return self.harness().layers
+
+    def preprocess(self, images: Any) -> np.ndarray:
+        """The float array that `module` takes."""
+        preprocessing = self.description.preprocessing
+        return preprocessing.normalize(load_all(self.examples(images), preprocessing))
+
+    def predict(
+        self, images: Any, classes: Sequence[str] | None = None, templates: Templates | None = None
+    ) -> np.ndarray:
+        """Probabilities, [images, classes]. A dual encoder takes any `classes`, by name."""
+        return np.concatenate(list(self.probabilities(self.examples(images), classes, templates)))
+
+    def activations(self, images: Any, layers: Sequence[str] | str) -> dict[str, np.ndarray]:
+        """The named activations, batch first and channels last."""
+        return self.harness().activations(self.examples(images), _as_list(layers))
+
+    def encode_image(self, images: Any) -> np.ndarray:
+        """A dual encoder's image embeddings, of unit length."""
+        harness = self.harness()
+        harness.require_text()
+        return harness.runner.embeddings(harness.variables, self.examples(images))
+
+    def encode_text(self, texts: Sequence[str] | str) -> np.ndarray:
+        """A dual encoder's text embeddings, of unit length."""
+        return self.harness().encode_texts(_as_list(texts))
+
+    def tokenize(self, texts: Sequence[str] | str) -> np.ndarray:
+        """Token ids, padded with 0. A long text is cut short and keeps its end token."""
+        return tokenize(self.harness().require_text(), _as_list(texts))[0]
+
+    def examples(self, images: Any, skip_unreadable: bool = False) -> Examples:
+        if isinstance(images, Examples):
+            return images
+        return as_examples(images, self.description.preprocessing, skip_unreadable)
+
+    def probabilities(
+        self, examples: Examples, classes: Sequence[str] | None, templates: Templates | None
+    ) -> Iterator[np.ndarray]:
+        """`predict`, a batch at a time."""
+        harness = self.harness()
+        if classes is None and templates is None and not harness.runner.caller.dual:
+            batches = harness.runner.outputs(harness.variables, examples)
+        else:
+            harness.require_text()
+            names = self.classes if classes is None else _as_list(classes)
+            if not names or len(set(names)) < max(len(names), 2):
+                raise ZooError(
+                    f"{self.name} needs two or more different names to choose from, "
+                    "as in --classes=cat,dog."
+                )
+            batches = harness.zero_shot_logits(examples, names, self.templates(templates))
+        return (np.exp(log_softmax(logits)) for logits in batches)
+
+    def templates(self, given: Templates | None = None) -> list[str]:
+        """The prompts for zero-shot use: those given, else those that it was trained with."""
+        text = TextConfig.model_validate((self.description.recipe or {}).get("text", {}))
+        return read_templates(given or text.templates)
+
+    def harness(self, precision: Precision = "float32", **options: Any) -> Harness:
+        if precision not in self._runners:
+            caller = Caller(self.module, self.description.preprocessing, precision)
+            self._runners[precision] = Runner(caller, Placement.local())
+        runner = self._runners[precision]
+        several = len(runner.placement.devices) > 1
+        variables = runner.placement.put(self.variables) if several else self.variables
+        return Harness(runner, self.description, variables, self._tokenizer, **options)
+
+    @functools.cached_property
+    def _tokenizer(self) -> Tokenizer | None:
+        return self.description.make_tokenizer()
+
+
+def _as_list(values: Sequence[str] | str) -> list[str]:
+    items = [values] if isinstance(values, str) else list(values)
+    if not items:
+        raise ZooError("The list is empty; give at least one text or name.")
+    return items
+
+
+def check_fit(module: nn.Module, weights: Weights, name: str) -> None:
+    """Refuses weights that are not exactly those which the module takes."""
+    inputs = jax.ShapeDtypeStruct((1, *weights.description.preprocessing.shape), np.float32)
+    expected = jax.eval_shape(lambda x: initialize(module, jax.random.key(0), x), inputs)
+    wanted, found = (
+        {path: np.shape(leaf) for path, leaf in flatten_dict(tree, sep="/").items()}
+        for tree in (expected, weights.variables)
+    )
+    faults = {
+        "Missing": sorted(wanted.keys() - found.keys()),
+        "Surplus": sorted(found.keys() - wanted.keys()),
+        "Misshapen": [
+            f"{path} is {found[path]}, not {shape}"
+            for path, shape in wanted.items()
+            if found.get(path, shape) != shape
+        ],
+    }
+    if any(faults.values()):
+        lines = [f"{kind}: {listed(paths)}." for kind, paths in faults.items() if paths]
+        raise ZooError("\n".join([f"{name} does not fit {weights.description.model}.", *lines]))
+
+
+def load(checkpoint: str | os.PathLike[str]) -> Network:
+    """Opens `RUN`, `RUN@STEP`, `RUN@best`, an export, published weights or `MODEL:PATH`."""
+    remember_compilations()
+    weights = open_weights(checkpoint)
+    network = Network(weights, os.fspath(checkpoint))
+    if weights.description.recipe or os.path.isfile(checkpoint):  # noqa: PTH113
+        check_fit(network.module, weights, network.name)  # Importing checks published weights.
+    return network

@@ -1,0 +1,34 @@
+"""Labels files, keeping only each one's likeliest classes."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from zoo.api.evaluate import as_network
+from zoo.api.network import Network
+from zoo.data.templates import Templates
+
+
+def label_files(
+    checkpoint: Network | str | os.PathLike[str] | None,
+    paths: Sequence[str],
+    classes: Sequence[str] | None = None,
+    templates: Templates | None = None,
+    top_k: int = 5,
+    skip_unreadable: bool = False,
+) -> list[dict[str, Any]]:
+    network = as_network(checkpoint)
+    examples = network.examples(paths, skip_unreadable)
+    names = classes or network.classes or ()
+    tops = [
+        [
+            {"label": names[each], "probability": float(row[each])}
+            for each in np.argsort(-row, kind="stable")[:top_k]
+        ]
+        for batch in network.probabilities(examples, classes, templates)
+        for row in batch
+    ]
+    files = examples.names or ()
+    return [{"file": file, **top[0], "top": top} for file, top in zip(files, tops, strict=True)]

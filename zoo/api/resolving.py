@@ -1,0 +1,85 @@
+"""Turns what a user asked for into a whole recipe, and finds that recipe's folder."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from flax.traverse_util import flatten_dict
+
+from zoo import recipes
+from zoo.checkpoints.description import Weights
+from zoo.checkpoints.opening import canonical, open_weights
+from zoo.checkpoints.run_folder import RUNS, RunFolder
+from zoo.config import Recipe
+from zoo.data.templates import read_templates
+from zoo.errors import ZooError, listed
+from zoo.models import registry
+from zoo.training.freezing import Freezing
+
+ARRAYS = "arrays"  # A recipe's name for data that came from Python.
+
+
+def resolve(asked: recipes.Table) -> tuple[Recipe, Weights | None]:
+    """The recipe under the user's own settings, and the weights that it starts from, if any."""
+    first = recipes.validated(Recipe, asked)
+    source = open_weights(first.init_from) if first.init_from else None
+    model = source.description.model if source else first.model
+    if asked.get("model", model) != model:
+        raise ZooError(f"{first.init_from} holds {model}, not {first.model}. Leave out --model.")
+    entry = registry.lookup(model)
+    if source and source.description.source:
+        defaults = recipes.read_builtin(_fine_tuning_recipe(first, source, entry.dual))
+    else:
+        defaults = recipes.defaults_for(model, first.dataset)
+    if source:
+        defaults.pop("architecture", None)  # The weights have their own.
+    if first.rule != "gradient":
+        defaults.pop("loss", None)
+    table = recipes.merged({"epochs": 10}, defaults, asked, {"model": model})
+    recipe = recipes.validated(Recipe, table)
+    if entry.dual and recipe.rule != "gradient":
+        raise ZooError(f"rule = {recipe.rule!r} is for classifiers, and {model} is not one.")
+    fixed = {"text.templates": read_templates(recipe.text.templates)}
+    fixed["init_from"] = recipe.init_from and canonical(recipe.init_from)  # type: ignore[assignment]
+    if (validation := recipe.data.validation) and Path(validation).expanduser().exists():
+        fixed["data.validation"] = Path(validation).expanduser().absolute()  # type: ignore[assignment]
+    return recipes.validated(Recipe, recipes.merged(table, recipes.from_settings(fixed))), source
+
+
+def _fine_tuning_recipe(recipe: Recipe, source: Weights, dual: bool) -> str:
+    if dual:
+        return "finetune_clip"
+    trained = Freezing.of(recipe.freeze, flatten_dict(source.variables["params"]), False).trained
+    return "finetune_head" if all(path[0] == "logits" for path in trained) else "finetune"
+
+
+def folder_for(
+    recipe: Recipe, fingerprint: str, workdir: str | os.PathLike[str] | None
+) -> RunFolder:
+    """The given folder, or one under runs/ that only this recipe maps to."""
+    if workdir is not None:
+        return RunFolder(workdir)
+    identity = recipe.model_dump_json() + (fingerprint if recipe.dataset == ARRAYS else "")
+    name = re.sub(r"[^\w.-]", "_", f"{recipe.model}-{Path(recipe.dataset).stem}")
+    return RunFolder(RUNS / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}")
+
+
+def refuse_other_run(run: RunFolder, recipe: Recipe, same_data: bool | None) -> None:
+    """`same_data` compares contents with the run's checkpoint, and is None without one."""
+    used = run.read_recipe()
+    if used is None:
+        return
+    old, new = (dict(recipes.flattened(each.model_dump())) for each in (used, recipe))
+    # Data may move, and a run may go on with its weights laid out for other devices.
+    free = {"shard_parameters", *(("dataset", "data.validation") if same_data else ())}
+    changes = [
+        f"{key} = {old.get(key)!r}, not {new.get(key)!r}"
+        for key in sorted((old.keys() | new.keys()) - free)
+        if old.get(key) != new.get(key)
+    ]
+    remedy = f"Choose another --workdir, with --init_from={run.path} to go on from its weights."
+    if changes:
+        raise ZooError(f"{run.path} holds a different recipe: {listed(changes, 6)}. {remedy}")
+    if same_data is False:
+        raise ZooError(f"The data in {recipe.dataset} has changed since {run.path} began. {remedy}")

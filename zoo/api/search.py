@@ -1,0 +1,72 @@
+"""`zoo.search`: the images of a folder nearest to a text."""
+
+import contextlib
+import hashlib
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from zoo.api.evaluate import as_network
+from zoo.api.network import Network
+from zoo.config import cache_dir
+from zoo.errors import ZooError
+from zoo.files import replacing
+
+
+def search(
+    checkpoint: Network | str | os.PathLike[str] | None,
+    folder: str | os.PathLike[str],
+    query: str,
+    top_k: int = 10,
+    skip_unreadable: bool = False,
+) -> list[dict[str, Any]]:
+    """The best matches, each with its cosine. Embeddings are kept until a file changes."""
+    if not query.strip() or top_k < 1:
+        raise ZooError("A search needs a query with some text, and a top_k of at least 1.")
+    network = as_network(checkpoint)
+    text = network.encode_text(query)[0]
+    files, embeddings = _embedded(network, Path(folder).expanduser(), skip_unreadable)
+    scores = embeddings @ text
+    nearest = np.argsort(-scores, kind="stable")[:top_k]
+    return [{"file": files[row], "score": float(scores[row])} for row in nearest]
+
+
+def _embedded(
+    network: Network, folder: Path, skip_unreadable: bool
+) -> tuple[list[str], np.ndarray]:
+    examples = network.examples(folder, skip_unreadable)
+    files = list(examples.names or ())
+    keys = [_version(Path(file), folder) for file in files]
+    index = _index_path(network, folder)
+    known = {}
+    damage = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
+    with contextlib.suppress(*damage), np.load(index) as stored:  # An index can be made again.
+        known = dict(zip(stored["keys"].tolist(), stored["embeddings"], strict=True))
+    new = [row for row, key in enumerate(keys) if key not in known]
+    if new:
+        computed = network.encode_image(examples.take(new))
+        known |= {keys[row]: each for row, each in zip(new, computed, strict=True)}
+    embeddings = np.stack([known[key] for key in keys])
+    if new:
+        with replacing(index) as draft:
+            np.savez(draft, keys=keys, embeddings=embeddings)
+    return files, embeddings
+
+
+def _version(file: Path, folder: Path) -> str:
+    status = file.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {file.relative_to(folder)}"
+
+
+def _index_path(network: Network, folder: Path) -> Path:
+    """Named by the folder and the tower's contents, so new weights never meet an old index."""
+    tower = [part.get("image") for part in network.variables.values()]
+    sums = [zlib.crc32(np.asarray(leaf).data) for leaf in jax.tree.leaves(tower)]
+    description = network.description
+    identity = repr((folder.resolve(), description.architecture, description.preprocessing, sums))
+    return cache_dir() / "search" / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.npz"

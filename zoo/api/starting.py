@@ -1,0 +1,132 @@
+"""A run's first weights: drawn afresh, or taken from a checkpoint and fitted to the new data."""
+
+import functools
+import logging
+import math
+from typing import Any
+
+import jax
+import numpy as np
+from flax import linen as nn
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from zoo.api.network import check_fit
+from zoo.checkpoints.description import Description, Weights
+from zoo.config import Recipe
+from zoo.data.captions import Captions
+from zoo.data.dataset import Dataset, Examples
+from zoo.data.fitting import choose_preprocessing
+from zoo.data.loading import load_all
+from zoo.data.preprocessing import Preprocessing
+from zoo.data.tokenizer import Tokenizer
+from zoo.errors import ZooError, listed
+from zoo.evaluation.classes import match_classes
+from zoo.models import registry
+from zoo.models.calling import Variables, initialize
+from zoo.training.freezing import Freezing, ParamPath
+
+log = logging.getLogger(__name__)
+
+SAMPLED_VALUES = 2**20  # A module may initialise itself from real examples, as airbench does.
+
+
+def fresh_weights(recipe: Recipe, dataset: Dataset) -> Weights:
+    entry, train = registry.lookup(recipe.model), dataset.select("train")
+    options: dict[str, Any] = {"num_classes": len(dataset.classes or ())}
+    tokenizer = None
+    if entry.dual:
+        length = registry.full_options(recipe.model, recipe.architecture)["context_length"]
+        texts = Captions.of(train, dataset.classes, recipe.text.templates).texts
+        tokenizer = Tokenizer.train(texts, recipe.text.vocabulary, length)
+        options = {"vocabulary": tokenizer.size, "sigmoid": recipe.loss.contrastive == "sigmoid"}
+    description = Description(
+        model=recipe.model,
+        architecture=_architecture(recipe, {}, options),
+        preprocessing=choose_preprocessing(train, recipe.data, entry.image_size),
+        classes=dataset.classes,
+        tokenizer=tokenizer.to_dict() if tokenizer else None,
+    )
+    return Weights(description, _drawn(description, recipe.seed, train))
+
+
+def adapted_weights(recipe: Recipe, dataset: Dataset, source: Weights) -> Weights:
+    """The source's weights, with a new head unless it has the data's classes already."""
+    old, variables = source
+    changes: dict[str, Any] = {"preprocessing": _resized(old.preprocessing, recipe)}
+    options: dict[str, Any] = {}
+    classes = dataset.classes or ()
+    matches = match_classes(classes, old.classes or (), old.class_aliases)
+    new_head = not old.tokenizer and sorted(matches) != list(range(len(old.classes or ())))
+    if new_head or old.tokenizer:
+        changes |= {"classes": dataset.classes, "class_aliases": None}
+    if old.tokenizer:
+        options["sigmoid"] = recipe.loss.contrastive == "sigmoid"
+        params = {key: value for key, value in variables["params"].items() if key != "logit_bias"}
+        if options["sigmoid"]:
+            params["logit_bias"] = variables["params"].get("logit_bias", np.float32(-10))
+        variables = variables | {"params": params}
+    else:
+        options["num_classes"] = len(classes)
+    changes["architecture"] = _architecture(recipe, old.architecture, options)
+    description = old.model_copy(update=changes)
+    if new_head:
+        variables = _with_new_head(recipe, Weights(description, variables), dataset.select("train"))
+    weights = Weights(description, variables)
+    check_fit(_module(description), weights, f"With this recipe, {recipe.init_from}")
+    return weights
+
+
+def _architecture(recipe: Recipe, base: dict[str, Any], derived: dict[str, Any]) -> dict[str, Any]:
+    for key, value in derived.items():
+        if recipe.architecture.get(key, value) != value:
+            raise ZooError(
+                f"architecture.{key} follows from the data and the recipe, which give {value}. "
+                "Leave it out."
+            )
+    return registry.full_options(recipe.model, base | recipe.architecture | derived)
+
+
+def _resized(preprocessing: Preprocessing, recipe: Recipe) -> Preprocessing:
+    if recipe.data.channels not in (None, preprocessing.shape[-1]):
+        raise ZooError(f"data.channels cannot change: {recipe.init_from} has its own.")
+    if (size := recipe.data.image_size) is None:
+        return preprocessing
+    return preprocessing.model_copy(update={"shape": (size, size, preprocessing.shape[-1])})
+
+
+def _module(description: Description, **changes: Any) -> nn.Module:
+    return registry.create_model(description.model, **description.architecture | changes)
+
+
+def _drawn(
+    description: Description, seed: int, examples: Examples, only: set[ParamPath] | None = None
+) -> Variables:
+    preprocessing = description.preprocessing
+    count = min(len(examples), math.ceil(SAMPLED_VALUES / math.prod(preprocessing.shape)))
+    sample = load_all(examples.take(np.arange(count) * len(examples) // count), preprocessing)
+
+    def draw(seed: jax.Array, sample: jax.Array) -> Variables:
+        images = preprocessing.normalize(sample)
+        variables = flatten_dict(initialize(_module(description), jax.random.key(seed), images))
+        return unflatten_dict({path: variables[path] for path in only or variables})
+
+    # One program compiles quickest, and the forward pass drops out of it.
+    return jax.device_get(jax.jit(draw)(np.uint32(seed), sample))
+
+
+def _with_new_head(recipe: Recipe, weights: Weights, examples: Examples) -> Variables:
+    """The head is whatever changes shape with the number of classes."""
+    description, variables = weights
+    inputs = jax.ShapeDtypeStruct((1, *description.preprocessing.shape), np.float32)
+    modules = [_module(description, num_classes=count) for count in (2, 3)]
+    two, three = (
+        flatten_dict(jax.eval_shape(functools.partial(initialize, each), jax.random.key(0), inputs))
+        for each in modules
+    )
+    head = {path for path in two if two[path].shape != three[path].shape}
+    frozen = Freezing.of(recipe.freeze, flatten_dict(variables["params"]), False).frozen
+    if stuck := sorted({".".join(path[1:-1]) for path in head if path[1:] in frozen}):
+        raise ZooError(f"The classes differ, so {listed(stuck)} is new and must not be frozen.")
+    log.info("The classes differ from those of %s, so the head is new.", recipe.init_from)
+    drawn = _drawn(description, recipe.seed, examples, head)
+    return unflatten_dict(flatten_dict(variables) | flatten_dict(drawn))

@@ -1,0 +1,40 @@
+"""Scores a checkpoint. Without flags: the newest run, on its own held-out data.
+
+Example: zoo evaluate --checkpoint=runs/lenet --dataset=mnist --output=result.json
+"""
+
+from typing import Any
+
+from absl import flags
+
+from zoo.cli import shared_flags
+from zoo.reports.tables import aligned, headline
+
+MOST_LISTED_CLASSES = 20
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    shared_flags.checkpoint(values)
+    flags.DEFINE_string("dataset", None, "the data to score; by default the run's own", values)
+    flags.DEFINE_string("split", None, "train, val, test or all; by default test, else val", values)
+    flags.DEFINE_integer("batch_size", None, "changes only speed and memory", flag_values=values)
+    flags.DEFINE_integer("limit", None, "score only the first N examples", flag_values=values)
+    flags.DEFINE_string("precision", None, "float32 (default) or bfloat16", values)
+    shared_flags.data_dir(values)
+    flags.DEFINE_string("task", None, "classify, zero_shot, retrieval or probe", values)
+    shared_flags.templates(values)
+    flags.DEFINE_string("predictions", None, "a CSV for each label, guess and logits", values)
+    flags.DEFINE_string("output", None, "a JSON file for the whole result", values)
+    shared_flags.settings(values, "probe.shots=4")
+
+
+def run(operands: list[str], **options: Any) -> None:
+    from zoo.api.evaluate import evaluate
+
+    result = evaluate(**options)
+    rows = [(key, result[key]) for key in ("checkpoint", "step", "dataset", "task") if result[key]]
+    if "accuracy" in result:
+        rows += [("loss", f"{result['loss']:.4f}"), ("top-5", f"{result['top5_accuracy']:.2%}")]
+        if len(classes := result["per_class_accuracy"]) <= MOST_LISTED_CLASSES:
+            rows += [(f"class {name}", f"{share:.2%}") for name, share in classes.items()]
+    print(f"{aligned(rows)}\n{result['split']} {headline(result)}")

@@ -1,0 +1,119 @@
+"""Runs a network over examples in batches. Every example comes out exactly once, in order."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from zoo import layers
+from zoo.data.dataset import Examples
+from zoo.data.loading import read_batches
+from zoo.data.order import LazyBatches
+from zoo.models.calling import Caller, Variables
+from zoo.progress import progress_bar
+from zoo.sharding import Placement
+
+VALUES_A_BATCH = 2**21  # On CPU; 16 images of 224x224 in colour.
+TEXTS_A_BATCH = 128
+TOKENS_A_BUCKET = 4
+
+
+def _power_of_two(count: float) -> int:
+    return 2 ** max(math.ceil(math.log2(count)), 0)
+
+
+class Runner:
+    """Holds the compiled programs of one module. Short batches are padded, so they are few."""
+
+    def __init__(self, caller: Caller, placement: Placement) -> None:
+        self.caller, self.placement = caller, placement
+        program = functools.partial(layers.jit, out_shardings=placement.copied)
+        self._images = program(caller.images)
+        self._texts = program(caller.texts)
+        self._activations = program(caller.activations, static_argnames="names")
+        self._shapes: dict[str, tuple[int, ...]] | None = None
+
+    def activation_shapes(self, variables: Variables) -> dict[str, tuple[int, ...]]:
+        if self._shapes is None:
+            self._shapes = self.caller.activation_shapes(variables)
+        return self._shapes
+
+    def outputs(
+        self, variables: Variables, examples: Examples, batch_size: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """Logits or image embeddings, a batch at a time."""
+        return self._map(functools.partial(self._images, variables), examples, batch_size)
+
+    def embeddings(
+        self, variables: Variables, examples: Examples, batch_size: int | None = None
+    ) -> np.ndarray:
+        return np.concatenate(list(self.outputs(variables, examples, batch_size)))
+
+    def activations(
+        self,
+        variables: Variables,
+        examples: Examples,
+        names: tuple[str, ...],
+        batch_size: int | None = None,
+    ) -> dict[str, np.ndarray]:
+        program = functools.partial(self._activations, variables, names=names)
+        whole: dict[str, np.ndarray] = {}
+        start = 0
+        for batch in self._map(program, examples, batch_size):
+            for name, values in batch.items():
+                if start == 0:
+                    whole[name] = np.empty((len(examples), *values.shape[1:]), values.dtype)
+                whole[name][start : start + len(values)] = values
+            start += len(values)
+        return {name: whole[name] for name in names}
+
+    def texts(self, variables: Variables, tokens: np.ndarray) -> np.ndarray:
+        """Text embeddings. The text tower is causal, so cutting the padding changes nothing."""
+        lengths = tokens.argmax(axis=1) + 1
+        by_length = np.argsort(lengths, kind="stable")
+        size = self._divisible(min(TEXTS_A_BATCH, _power_of_two(len(tokens))))
+        parts = []
+        for start in range(0, len(tokens), size):
+            rows = by_length[start : start + size]
+            length = math.ceil(lengths[rows].max() / TOKENS_A_BUCKET) * TOKENS_A_BUCKET
+            share = tokens[self._padded_share(rows, size), :length]
+            embedded = self._texts(variables, self.placement.put_share(share))
+            parts.append(np.asarray(embedded)[: len(rows)])
+        return np.concatenate(parts)[np.argsort(by_length)]
+
+    def _batch_size(self, count: int, wanted: int | None) -> int:
+        usual = min(_power_of_two(VALUES_A_BATCH / math.prod(self.caller.reading.shape)), 256)
+        if self.placement.devices[0].platform != "cpu":
+            usual *= 4 * len(self.placement.devices)
+        # Few sizes mean few compilations; padding a cheap model's batch costs less than one.
+        enough = max(_power_of_two(count), usual // 16)
+        return self._divisible(min(wanted or usual, enough))
+
+    def _divisible(self, size: int) -> int:
+        devices = len(self.placement.devices)
+        return math.ceil(size / devices) * devices
+
+    def _padded_share(self, rows: np.ndarray, size: int) -> np.ndarray:
+        return self.placement.share(np.pad(rows, (0, size - len(rows)), "edge"))
+
+    def _map(
+        self, program: Callable[[jax.Array], Any], examples: Examples, batch_size: int | None
+    ) -> Iterator[Any]:
+        count = len(examples)
+        size = self._batch_size(count, batch_size)
+        starts = range(0, count, size)
+        shares = LazyBatches(
+            lambda start: self.placement.share(np.arange(start, start + size).clip(max=count - 1)),
+            starts,
+        )
+        batches = read_batches(examples, self.caller.reading, shares)
+        with contextlib.closing(batches), progress_bar(count, "Running", " examples") as bar:
+            for start, inputs in zip(starts, batches, strict=True):
+                real = min(size, count - start)
+                outputs = jax.device_get(program(self.placement.put_share(inputs)))
+                yield jax.tree.map(lambda values, real=real: values[:real], outputs)
+                bar.update(real)

@@ -1,0 +1,56 @@
+"""Figures, from plain results."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def new_figure(width: float, height: float, **options: Any) -> "Figure":
+    """A figure without pyplot, which would pick a display and keep global state."""
+    from matplotlib.figure import Figure
+
+    return Figure((width, height), **options)
+
+
+def curves(rows: list[dict[str, Any]]) -> "Figure":
+    figure = new_figure(9.6, 3.2)
+    figure.subplots_adjust(left=0.07, right=0.99, bottom=0.15, top=0.9, wspace=0.18)
+    panels = {"Loss": ("loss", "loss"), "Accuracy": ("accuracy", "score")}
+    for axes, (title, (own, held_out)) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        lines = {own: "training batches", **{f"{s}_{held_out}": s for s in ("val", "test")}}
+        for name, label in lines.items():
+            if points := [(row["epoch"], row[name]) for row in rows if name in row]:
+                recall = f"{label}_image_to_text_recall@1" in rows[-1]
+                style = {"linewidth": 1} if name == own else {"marker": "o", "markersize": 4}
+                text = f"{label}, mean recall" if recall else label
+                axes.plot(*zip(*points, strict=True), label=text, **style)
+        axes.set_title(title, y=1)  # A given height saves laying the figure out twice.
+        axes.set_xlabel("epoch")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False, loc="upper right" if own == "loss" else "lower right")
+    return figure
+
+
+def tiled(tiles: np.ndarray, columns: int, gap: int = 1) -> np.ndarray:
+    """Lays [count, height, width, channels] out in rows, on white."""
+    count, height, width, channels = tiles.shape
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    padding = ((0, rows * columns - count), (0, gap), (0, gap), (0, 0))
+    grid = np.pad(tiles, padding, constant_values=255)
+    grid = grid.reshape(rows, columns, height + gap, width + gap, channels).swapaxes(1, 2)
+    return grid.reshape(rows * (height + gap), -1, channels)[:-gap, :-gap]
+
+
+def filter_sheet(filters: np.ndarray, columns: int = 16) -> np.ndarray:
+    """Each filter of [count, height, width, channels] at its own full contrast; zero is grey."""
+    if filters.shape[-1] != 3:
+        filters = filters.mean(axis=-1, keepdims=True)
+    largest = np.abs(filters).max(axis=(1, 2, 3), keepdims=True).clip(1e-12)
+    zoom = max(48 // max(filters.shape[1:3]), 1)
+    tiles = (127.5 + 127.5 * filters / largest).repeat(zoom, axis=1).repeat(zoom, axis=2)
+    return tiled(tiles, columns, gap=3)

@@ -1,0 +1,47 @@
+"""Self-contained HTML pages. Every text is escaped, and every picture is inside the file."""
+
+import base64
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from zoo.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _embedded(media_type: str, content: io.BytesIO) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def picture(pixels: np.ndarray) -> str:
+    """The address of a PNG of [height, width, 1 or 3], with values from 0 to 255."""
+    levels = pixels.clip(0, 255).astype(np.uint8)
+    content = io.BytesIO()
+    Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels).save(content, "PNG")
+    return _embedded("image/png", content)
+
+
+def drawing(figure: "Figure") -> str:
+    content = io.BytesIO()
+    figure.savefig(content, format="svg", metadata={"Date": None})
+    return _embedded("image/svg+xml", content)
+
+
+def write_page(path: Path, template: str, **context: Any) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("zoo.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with replacing(path) as draft:
+        page = environment.get_template(template).render(context)
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")

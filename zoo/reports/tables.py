@@ -1,0 +1,78 @@
+"""Results as JSON, CSV and aligned text."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from zoo.files import replacing
+
+if TYPE_CHECKING:
+    from zoo.evaluation.classification import Guesses
+
+PathLike = str | os.PathLike[str]
+
+
+def write_json(path: PathLike, result: Any) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    risky = isinstance(cell, str) and re.match(r"[\t\r\n]|\s*[=+\-@]", cell)
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-]\d+(\.\d+)?", cell) else cell
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with (
+        replacing(path) as draft,
+        draft.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, header))
+        writer.writerows(map(_inert, row) for row in rows)
+
+
+def write_predictions(path: PathLike, guesses: "Guesses", files: Sequence[str] | None) -> None:
+    """A row an example: its file or index, its label, the guess, and each class's logit."""
+    assert guesses.logits is not None
+    names = guesses.classes
+    header = ["index" if files is None else "file", "label", "guess"]
+    columns = (files or range(len(guesses.labels)), guesses.labels, guesses.guesses, guesses.logits)
+    write_csv(
+        path,
+        header + [f"logit_{name}" for name in names[: guesses.known]],
+        (
+            [example, names[label], names[guess], *logits]
+            for example, label, guess, logits in zip(*columns, strict=True)
+        ),
+    )
+
+
+def aligned(rows: Iterable[Sequence[Any]]) -> str:
+    """Columns for a terminal. Control characters in users' names are shown, not obeyed."""
+    table = [
+        [text if (text := str(cell)).isprintable() else ascii(text) for cell in row] for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+
+
+def headline(metrics: dict[str, Any]) -> str:
+    """A result of the harness in one line."""
+    if "accuracy" not in metrics:
+        recalls = [
+            f"{direction.replace('_', ' ')} "
+            + " / ".join(f"{metrics[f'{direction}_recall@{k}']:.3f}" for k in (1, 5, 10))
+            for direction in ("image_to_text", "text_to_image")
+        ]
+        return f"recall@1/5/10: {', '.join(recalls)} ({metrics['examples']} images)"
+    low, high = metrics["accuracy_ci95"]
+    correct = round(metrics["accuracy"] * metrics["examples"])
+    return (
+        f"accuracy {metrics['accuracy']:.2%} ({correct} of {metrics['examples']}, "
+        f"95% interval {low:.2%} to {high:.2%})"
+    )

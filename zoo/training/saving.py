@@ -1,0 +1,82 @@
+"""A run's checkpoints: resuming from the last whole one, saving, and deleting those not kept."""
+
+import logging
+import time
+from typing import Any
+
+import jax
+import numpy as np
+
+from zoo import sharding
+from zoo.checkpoints import storage
+from zoo.checkpoints.description import Description, Weights
+from zoo.checkpoints.run_folder import RunFolder, best_step
+from zoo.errors import ZooError
+from zoo.training.calendar import Calendar
+from zoo.training.log import MetricsLog
+from zoo.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+def last_whole(run: RunFolder) -> storage.Snapshot | None:
+    """The newest checkpoint that reads back right. This changes no file."""
+    steps = run.steps()
+    for step in reversed(steps):
+        try:
+            return storage.load_snapshot(run.checkpoint(step))
+        except storage.DamagedCheckpoint as error:
+            if step == steps[0]:
+                raise ZooError(f"{error}\nThere is no earlier one. Use a new --workdir.") from None
+            log.warning("%s\nGoing back to the one before it.", error)
+    return None
+
+
+def diverged(run: RunFolder, step: int) -> ZooError:
+    steps = run.steps()
+    kept = f" The last good checkpoint is {run.path}@{steps[-1]}." if steps else ""
+    return ZooError(
+        f"The loss became non-finite (NaN or infinite) at step {step}.{kept} In a new --workdir, "
+        "try a lower --learning_rate, --set=optimizer.clip_norm=1 or --precision=float32."
+    )
+
+
+class Saver:
+    def __init__(self, run: RunFolder, description: Description, calendar: Calendar) -> None:
+        self._run, self._description, self._calendar = run, description, calendar
+        self._step: int | None = None
+        self._time = time.monotonic()
+
+    def resume(self, trainer: Trainer, snapshot: storage.Snapshot) -> dict[str, Any]:
+        step = snapshot.weights.description.step or 0
+        trainer.restore(step, snapshot.weights.variables, snapshot.optimizer if step else None)
+        self._step = step
+        return snapshot.progress
+
+    def clear_after(self, step: int) -> None:
+        """Makes way for the steps to come, past damaged checkpoints and unfinished saves."""
+        if sharding.is_writer():
+            for later in self._run.steps():
+                if later > step:
+                    self._run.set_aside(later)
+            self._run.keep_only(self._run.steps())
+        sharding.largest_everywhere(0)  # The others wait for the writer.
+
+    @property
+    def seconds_at_risk(self) -> float:
+        return time.monotonic() - self._time
+
+    def save(self, trainer: Trainer, metrics: MetricsLog) -> None:
+        if trainer.step == self._step:
+            return
+        variables, optimizer = trainer.on_host()
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((variables, optimizer))):
+            raise diverged(self._run, trainer.step)
+        weights = Weights(self._description.model_copy(update={"step": trainer.step}), variables)
+        # At step 0 the optimizer's state is all zeros, and not worth twice the weights' room.
+        snapshot = storage.Snapshot(weights, optimizer if trainer.step else [], metrics.progress())
+        storage.save(self._run.checkpoint(trainer.step), snapshot)
+        self._step, self._time = trainer.step, time.monotonic()
+        if sharding.is_writer():
+            self._run.keep_only(self._calendar.kept(self._run.steps(), best_step(metrics.rows)))
+        sharding.largest_everywhere(0)  # The next save must not begin while the writer tidies.

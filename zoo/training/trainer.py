@@ -1,0 +1,142 @@
+"""Assembles a recipe's step, state and data on the devices, and advances them."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from flax.traverse_util import flatten_dict
+
+from zoo import layers
+from zoo.config import AugmentConfig, Recipe
+from zoo.data.dataset import Examples
+from zoo.data.order import Order
+from zoo.errors import ZooError
+from zoo.models.calling import Caller, Variables
+from zoo.models.registry import is_builtin
+from zoo.sharding import Placement, to_host
+from zoo.training.feed import Feed
+from zoo.training.freezing import Freezing
+from zoo.training.objectives import Objective
+from zoo.training.optimizers import make_optimizer, make_schedule
+from zoo.training.step import Batch, Constants, State, Step, joined
+
+History = dict[str, np.ndarray]
+
+
+def batch_size_for(recipe: Recipe, examples: int) -> int:
+    """The recipe's batch size, but no more than the set holds."""
+    if recipe.batch_size % recipe.batch_parts:
+        raise ZooError(
+            f"batch_parts = {recipe.batch_parts} does not divide batch_size = {recipe.batch_size}."
+        )
+    return min(recipe.batch_size, math.ceil(examples / recipe.batch_parts) * recipe.batch_parts)
+
+
+def freezing_for(recipe: Recipe, variables: Variables) -> Freezing:
+    freezing = Freezing.of(
+        recipe.freeze, flatten_dict(variables["params"]), recipe.freeze_statistics
+    )
+    if not freezing.trained:
+        raise ZooError(f"freeze = {recipe.freeze} matches every layer, leaving nothing to train.")
+    live = [
+        not freezing.covers(path[:-1]) for path in flatten_dict(variables.get("batch_stats", {}))
+    ]
+    if recipe.batch_parts > 1 and any(live) and not recipe.freeze_statistics:
+        raise ZooError(
+            "BatchNorm needs the whole batch at once, so batch_parts would change the gradient. "
+            "Use stored statistics with --set=freeze_statistics=true, or a smaller batch."
+        )
+    return freezing
+
+
+class Trainer:
+    """`step` counts the steps done. The trainer knows no model by name, only an objective."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        caller: Caller,
+        variables: Variables,
+        objective: Objective,
+        examples: Examples,
+        targets: Any,
+        placement: Placement,
+    ) -> None:
+        if len(caller.preprocessing.shape) != 3 and recipe.augment != AugmentConfig():
+            raise ZooError("The augment settings are for images, and this data is rows of numbers.")
+        self.placement, self.step = placement, 0
+        self.examples, self.batch_size = len(examples), batch_size_for(recipe, len(examples))
+        self.steps = recipe.steps or math.ceil(
+            (recipe.epochs or 1) * self.examples / self.batch_size
+        )
+        schedule = make_schedule(recipe.optimizer, self.steps)
+        paths = flatten_dict(variables["params"])
+        self.pure = Step(
+            caller,
+            objective,
+            make_optimizer(recipe.optimizer, recipe.rule, schedule, paths),
+            schedule,
+            freezing_for(recipe, variables),
+            recipe.augment,
+            placement,
+            recipe.batch_parts,
+        )
+        # XLA's own CPU convolutions, which a user's module has, are far slower inside a loop.
+        names = [recipe.model, getattr(caller.module, "tower", recipe.model)]
+        stock = placement.devices[0].platform == "cpu" and not all(map(is_builtin, names))
+        order = Order(self.examples, self.batch_size, recipe.seed)
+        self.feed = Feed(examples, caller.reading, order, placement, one_step_a_call=stock)
+        self._shard = recipe.shard_parameters
+        data = Constants(np.uint32(recipe.seed), {}, targets, self.feed.whole_set())
+        self.constants = placement.put(data)
+        self.restore(0, variables, None)
+        shardings = jax.tree.map(lambda leaf: leaf.sharding, self.state)
+        self.program = layers.jit(
+            self.pure.many, donate_argnums=0, out_shardings=(shardings, placement.copied)
+        )
+
+    def restore(self, step: int, variables: Variables, optimizer: list[np.ndarray] | None) -> None:
+        """Takes a checkpoint's state. Without the optimizer's, that starts from zero."""
+        params, frozen, collections = self.pure.split(variables)
+        shapes, structure = jax.tree.flatten(jax.eval_shape(self.pure.optimizer.init, params))
+        if optimizer is None:
+            # Every optimizer here starts at zero, which needs no compilation.
+            optimizer = [np.zeros(each.shape, each.dtype) for each in shapes]
+        state = State(params, collections, jax.tree.unflatten(structure, optimizer))
+        # Steps overwrite the state in place, so it must share no memory with the caller's.
+        self.state = self.placement.put(jax.tree.map(np.array, state), self._shard)
+        self.constants = self.constants._replace(frozen=self.placement.put(frozen, self._shard))
+        self.step = step
+
+    @property
+    def variables(self) -> Variables:
+        """The current weights, on the devices. The next step makes them invalid."""
+        return joined(self.state, self.constants.frozen)
+
+    def on_host(self) -> tuple[Variables, list[np.ndarray]]:
+        return to_host((self.variables, jax.tree.leaves(self.state.optimizer)))
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Callable[[int], History]]:
+        """Yields `advance(count)`, which waits for that many steps and returns their metrics."""
+        with self.feed.chunks(self.step, self.steps) as take:
+            yield lambda count: self._advance(take, count)
+
+    def _advance(self, take: Callable[[int, int], Batch], count: int) -> History:
+        calls, stop = [], self.step + count
+        while self.step < stop:
+            size = min(self.feed.capacity, stop - self.step)
+            chunk = take(self.step, size)
+            self.state, history = self.program(self.state, self.constants, chunk, np.int32(size))
+            if calls:  # One call ahead keeps the device busy, and no more chunks pile up.
+                jax.block_until_ready(calls[-1])
+            calls.append((history, size))
+            self.step += size
+        jax.block_until_ready(self.state)
+        return {
+            name: np.concatenate([np.asarray(history[name])[:size] for history, size in calls])
+            for name in calls[0][0]
+        }
