@@ -5,7 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from tqdm import tqdm
+
+from zoo.progress import progress_bar
 
 ROWS_A_TASK = 32  # Few enough that Ctrl-C is prompt, and enough to hide a task's overhead.
 
@@ -17,13 +18,13 @@ def thread_count() -> int:
 
 
 def for_rows(work: Callable[[np.ndarray], None], rows: np.ndarray, title: str) -> None:
-    """Calls `work` on pieces of `rows`, with a progress bar on a terminal if that takes long."""
+    """Calls `work` on pieces of `rows`, with a progress bar if that takes long."""
     if len(rows) == 0:
         return
     size = min(ROWS_A_TASK, -(-len(rows) // thread_count()))
     pieces = [rows[start : start + size] for start in range(0, len(rows), size)]
     pool = ThreadPoolExecutor(thread_count())
-    bar = tqdm(total=len(rows), desc=title, unit="image", delay=1, leave=False, disable=None)
+    bar = progress_bar(len(rows), title, " images")
     try:
         for piece, _ in zip(pieces, pool.map(work, pieces), strict=True):
             bar.update(len(piece))
