@@ -33,3 +33,39 @@ def prepared_data():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("weights") and os.environ.get("ZOO_TEST_WEIGHTS") != "1":
         pytest.skip("downloads published weights; set ZOO_TEST_WEIGHTS=1")
+
+
+@pytest.fixture
+def on_cpu():
+    import jax
+
+    if jax.default_backend() != "cpu":
+        pytest.skip("results repeat to the bit only on a CPU")
+
+
+@pytest.fixture(scope="session")
+def band_folder(tmp_path_factory):
+    from tests.support import write_folder
+
+    return write_folder(tmp_path_factory.mktemp("bands"), ["a", "b", "c"], each=20)
+
+
+@pytest.fixture(scope="session")
+def band_run(tmp_path_factory, band_folder):
+    """A small LeNet that knows a, b and c. Copy the folder before changing it."""
+    import zoo
+    from tests.support import TINY_LENET
+
+    workdir = tmp_path_factory.mktemp("run")
+    settings = TINY_LENET | {"architecture.dropout": 0.1, "data.holdout": 0.2, "evaluations": 3}
+    zoo.train(
+        "lenet",
+        band_folder,
+        workdir=workdir,
+        steps=90,
+        batch_size=16,
+        learning_rate=0.02,
+        checkpoint_every=30,
+        set=settings,
+    )
+    return workdir

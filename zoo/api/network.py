@@ -13,7 +13,7 @@ from flax.traverse_util import flatten_dict
 from zoo.api.compilation import remember_compilations
 from zoo.checkpoints.description import Description, Weights
 from zoo.checkpoints.opening import open_weights
-from zoo.config import Precision, TextConfig
+from zoo.config import DataConfig, Precision, TextConfig
 from zoo.data.captions import tokenize
 from zoo.data.dataset import Examples
 from zoo.data.inputs import as_examples
@@ -88,7 +88,9 @@ class Network:
     def examples(self, images: Any, skip_unreadable: bool = False) -> Examples:
         if isinstance(images, Examples):
             return images
-        return as_examples(images, self.description.preprocessing, skip_unreadable)
+        data = DataConfig.model_validate((self.description.recipe or {}).get("data", {}))
+        preprocessing = self.description.preprocessing
+        return as_examples(images, preprocessing, skip_unreadable, data.image_column)
 
     def probabilities(
         self, examples: Examples, classes: Sequence[str] | None, templates: Templates | None

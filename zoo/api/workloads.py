@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import psutil
 
 from zoo import layers, recipes
 from zoo.api import resolving, starting
@@ -138,7 +139,7 @@ def workload(
         data = open_dataset(dataset, recipe.data, data_dir)
     else:
         side = image_size or recipe.data.image_size or usual[0]
-        data = _synthetic(recipe, (side, side, recipe.data.channels or usual[2]))
+        data = _synthetic(recipe, mode, (side, side, recipe.data.channels or usual[2]))
     if source:
         weights = starting.adapted_weights(recipe, data, source)
     else:
@@ -146,10 +147,15 @@ def workload(
     return MODES[mode](recipe, data, weights, Placement(tuple(jax.local_devices()[:devices])))
 
 
-def _synthetic(recipe: Recipe, shape: tuple[int, ...]) -> Dataset:
+def _synthetic(recipe: Recipe, mode: str, shape: tuple[int, ...]) -> Dataset:
     """Random images, with random labels or with captions of eight words."""
     rng = np.random.default_rng(0)
-    count = max(recipe.batch_size, min(SYNTHETIC_BYTES // math.prod(shape), 60_000))
+    count = max(
+        recipe.batch_size,
+        min(SYNTHETIC_BYTES // math.prod(shape), 60_000) if mode == "train" else 0,
+    )
+    if 4 * count * math.prod(shape) > psutil.virtual_memory().available:
+        raise MemoryError
     images = np.frombuffer(rng.bytes(count * math.prod(shape)), np.uint8).reshape(count, *shape)
     if registry.lookup(recipe.model).dual:
         words = rng.choice([a + b for a in "bcdfghklmnprstvz" for b in "aeiou"], (count, 8))

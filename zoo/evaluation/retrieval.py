@@ -16,7 +16,7 @@ def _ranks(queries: np.ndarray, candidates: np.ndarray, pairs: np.ndarray) -> np
         first, last = np.searchsorted(pairs[:, 0], [start, start + size])
         rows, columns = pairs[first:last, 0] - start, pairs[first:last, 1]
         best = np.full(len(scores), -np.inf, scores.dtype)
-        np.maximum.at(best, rows, scores[rows, columns])
+        np.fmax.at(best, rows, scores[rows, columns])
         scores[rows, columns] = -np.inf
         # Ties and NaN count against the query, so that collapsed embeddings cannot score.
         ranks.append(len(candidates) - np.count_nonzero(scores < best[:, None], axis=1))

@@ -43,7 +43,9 @@ def make_optimizer(
         path: scale for glob, scale in config.rate_scale.items() for path in select(glob, paths)
     }
     rescale = optax.stateless(
-        lambda updates, _: {path: scales.get(path, 1.0) * each for path, each in updates.items()}
+        lambda updates, _: jax.tree.map_with_path(
+            lambda place, each: scales.get(place[0].key, 1.0) * each, updates
+        )
     )
     # Biases, gains and the temperature take no decay.
     decay = optax.add_decayed_weights(

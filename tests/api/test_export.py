@@ -1,0 +1,41 @@
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import zoo
+from tests.support import bands, same_bits
+
+
+def test_safetensors_reads_back_whole(band_run, tmp_path):
+    zoo.export(band_run, tmp_path / "net.safetensors")
+    net, copy = zoo.load(band_run), zoo.load(tmp_path / "net.safetensors")
+    assert copy.description == net.description
+    assert same_bits(copy.variables, net.variables)
+
+
+def test_wrong_tensors_are_all_listed(band_run, tmp_path):
+    path = tmp_path / "net.safetensors"
+    zoo.export(band_run, path)
+    tensors = safetensors.numpy.load(path.read_bytes())
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    tensors["params/extra"] = tensors.pop("params/conv1/bias")
+    tensors["params/fc1/bias"] = np.zeros(5, np.float32)
+    safetensors.numpy.save_file(tensors, path, metadata)
+    faults = r"(?s)Missing: params/conv1/bias.*Surplus: params/extra.*params/fc1/bias is \(5,\)"
+    with pytest.raises(zoo.ZooError, match=faults):
+        zoo.load(path)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(zoo.ZooError, match=r"net\.safetensors is damaged"):
+        zoo.load(path)
+
+
+def test_stablehlo_runs_at_any_batch_size(band_run, tmp_path):
+    net = zoo.load(band_run)
+    zoo.export(net, tmp_path / "net.bin", "stablehlo")
+    exported = jax.export.deserialize(bytearray((tmp_path / "net.bin").read_bytes()))
+    for count in (1, 7):
+        images = bands(count)[0]
+        probabilities = jax.nn.softmax(exported.call(net.preprocess(images)))
+        np.testing.assert_allclose(probabilities, net.predict(images), atol=1e-3)

@@ -1,0 +1,66 @@
+import logging
+
+import jax
+import numpy as np
+import pytest
+
+import zoo
+from tests.support import bands, same_bits, write_folder
+from zoo.api import assembling
+
+ADAMW = {"optimizer.clip_norm": 0.5, "optimizer.weight_decay": 0.5}
+
+
+def test_the_same_classes_keep_the_head(band_run, band_folder, tmp_path):
+    zoo.train(dataset=band_folder, init_from=band_run, steps=1, workdir=tmp_path)
+    assert same_bits(zoo.load(f"{tmp_path}@0").variables, zoo.load(band_run).variables)
+
+
+def test_other_classes_get_a_new_head_even_if_as_many(band_run, tmp_path):
+    data = write_folder(tmp_path / "data", ["x", "y", "z"])
+    net = zoo.train(dataset=data, init_from=band_run, steps=1, workdir=tmp_path / "run")
+    old, new = (zoo.load(each).variables["params"] for each in (band_run, f"{tmp_path}/run@0"))
+    assert net.classes == ["x", "y", "z"]
+    assert [name for name in old if not same_bits(old[name], new[name])] == ["logits"]
+    with pytest.raises(zoo.ZooError, match="must not be frozen"):
+        zoo.train(dataset=data, init_from=band_run, freeze="logits", workdir=tmp_path / "other")
+    with pytest.raises(zoo.ZooError, match="holds lenet, not mlp"):
+        zoo.train("mlp", data, init_from=band_run, workdir=tmp_path / "other")
+
+
+def test_a_cached_trunk_trains_as_a_recomputed_one_does(band_run, tmp_path, monkeypatch, caplog):
+    def fine_tune(name):
+        options = {"init_from": band_run, "freeze": "conv*", "steps": 20, "set": ADAMW}
+        return zoo.train(dataset=bands(40, 4), workdir=tmp_path / name, **options).variables[
+            "params"
+        ]
+
+    with caplog.at_level(logging.INFO, "zoo"):
+        cached = fine_tune("cached")
+    assert "up to pool2 once" in caplog.text
+    monkeypatch.setattr(assembling, "MOST_CACHED_BYTES", 0)
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-3), cached, fine_tune("not"))
+    old = zoo.load(band_run).variables["params"]
+    assert [name for name in old if same_bits(old[name], cached[name])] == ["conv1", "conv2"]
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "settings", "frozen", "live"),
+    [
+        ("stock_net", 12, {}, ["conv", "norm"], None),
+        ("airbench", 25, {"architecture.widths": [4, 4, 4]}, ["whiten", "group1"], "group2"),
+    ],
+)
+def test_frozen_layers_keep_their_weights_and_statistics(
+    model, size, settings, frozen, live, tmp_path
+):
+    # Augmentation keeps the trunk in the step, where it could be changed.
+    settings = settings | ADAMW | {"augment.flip": True}
+    net = zoo.train(
+        model, bands(18, size=size), freeze=frozen, steps=20, workdir=tmp_path, set=settings
+    )
+    old = zoo.load(f"{tmp_path}@0").variables
+    for collection, layers in old.items():
+        unchanged = {n for n in layers if same_bits(layers[n], net.variables[collection][n])}
+        assert unchanged == set(frozen) & set(layers)
+    assert live is None or live in old["batch_stats"]

@@ -1,0 +1,61 @@
+import pytest
+
+from zoo import ZooError, recipes
+from zoo.api.resolving import resolve
+from zoo.config import Recipe
+from zoo.models import registry
+
+
+@pytest.mark.parametrize("name", recipes.builtin_files())
+def test_every_builtin_recipe_is_valid(name):
+    recipe, _ = resolve(recipes.read_config(name))
+    assert (recipe.epochs is None) != (recipe.steps is None)
+    registry.create_model(recipe.model, **recipe.architecture)
+
+
+def test_the_pair_overrides_the_model_and_the_user_overrides_both():
+    pair, _ = resolve({"model": "lenet", "dataset": "mnist"})
+    assert pair.augment.shift == recipes.read_config("lenet_mnist")["augment"]["shift"]
+    assert pair.loss.label_smoothing == recipes.read_config("lenet")["loss"]["label_smoothing"]
+    own, _ = resolve({"model": "lenet", "dataset": "mnist", "steps": 7, "augment": {"shift": 5}})
+    assert (own.steps, own.epochs, own.augment.shift) == (7, None, 5)
+
+
+def test_a_dataset_name_cannot_pick_another_models_recipe():
+    assert recipes.defaults_for("alexnet", "small") == recipes.read_config("alexnet")
+
+
+def test_settings_are_read_as_toml_values_or_as_text():
+    settings = ["a=1", "b.c=1e-3", "b.d=True", "e=[8, 4]", "f=8,4", "g=my data.csv", "h=a {}, b"]
+    assert recipes.from_settings(settings) == {
+        "a": 1,
+        "b": {"c": 0.001, "d": True},
+        "e": [8, 4],
+        "f": [8, 4],
+        "g": "my data.csv",
+        "h": "a {}, b",
+    }
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("learning_rate=1", "Did you mean 'optimizer.learning_rate'"),
+        ("optimiser.warmup=0.1", "Did you mean 'optimizer.warmup'"),
+        ("optimizer.learning_rate=-1", "optimizer.learning_rate = -1"),
+        ("optimizer.learning_rate=nan", "optimizer.learning_rate = nan"),
+        ('batch_size="32"', "batch_size = '32'"),
+        ("data.holdout=1", "data.holdout = 1"),
+        ("precision=float16", "'float32' or 'bfloat16'"),
+        ("epochs", "KEY=VALUE"),
+    ],
+)
+def test_a_bad_setting_is_named(setting, message):
+    with pytest.raises(ZooError, match=message):
+        recipes.validated(Recipe, recipes.from_settings(setting))
+
+
+def test_a_broken_file_is_named_with_its_line(tmp_path):
+    (tmp_path / "mine.toml").write_text("epochs = 1\nmodel = lenet\n")
+    with pytest.raises(ZooError, match=r"mine\.toml.*line 2"):
+        recipes.read_config(tmp_path / "mine.toml")
