@@ -5,7 +5,7 @@ import pytest
 from flax import linen as nn
 
 from zoo.errors import ZooError
-from zoo.layers import BatchNorm, Conv, Dropout, Pool, adaptive_mean_pool, gelu, unit_named
+from zoo.layers import BatchNorm, Conv, Dense, Dropout, Pool, adaptive_mean_pool, gelu, unit_named
 
 KEY = jax.random.key(0)
 
@@ -49,6 +49,18 @@ def test_conv_matches_stock_flax_whether_or_not_it_is_watched(shape, options):
 
     for ours, expected in zip(*outputs(variables, x), strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("layer", [Conv(2), Dense(2)], ids=["conv", "dense"])
+def test_integer_input_does_not_truncate_the_weights(layer):
+    x = np.arange(18, dtype=np.uint8).reshape(1, 3, 3, 2)
+    variables = random_variables(layer, x)
+    np.testing.assert_array_equal(layer.apply(variables, x), layer.apply(variables, np.float32(x)))
+
+
+def test_a_map_too_small_to_pool_gives_an_empty_one_as_in_flax():
+    y, _ = jax.eval_shape(Conv(4, pool=Pool()).init_with_output, KEY, normal(8, 3, 3, 1))
+    assert y.shape == (8, 0, 0, 4)
 
 
 @pytest.mark.parametrize("train", [False, True])

@@ -22,6 +22,11 @@ def _initializer(unit: Unit | None) -> nn.initializers.Initializer:
     return nn.initializers.variance_scaling(2.0 if unit else 1.0, "fan_in", "uniform")
 
 
+def _floating(x: jax.Array) -> jax.Array:
+    """Parameters take the input's dtype, and an integer one would truncate them."""
+    return x if jnp.issubdtype(x.dtype, jnp.floating) else x.astype(jnp.float32)
+
+
 class Conv(nn.Module):
     """A square convolution, then a bias or BatchNorm, a nonlinearity and pooling.
 
@@ -42,6 +47,7 @@ class Conv(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array, tap: Taps = NO_TAPS, *, train: bool = False) -> jax.Array:
+        x = _floating(x)
         shape = (self.kernel, self.kernel, x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
         kernel = kernel.astype(x.dtype)
@@ -79,6 +85,7 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array, tap: Taps = NO_TAPS) -> jax.Array:
+        x = _floating(x)
         shape = (x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init or _initializer(self.unit), shape)
         x = matmul(x, kernel.astype(x.dtype))

@@ -28,7 +28,7 @@ def convolve(
     x: jax.Array, kernel: jax.Array, window: Window, then: Pool | None = None
 ) -> jax.Array:
     """Convolves `x` with an HWIO kernel of the same dtype, then pools if asked."""
-    if not tunable(x):
+    if not _tunable(x, window, then):
         y = Direct(window).stock(x, kernel)
     else:
         method = choose_method(x.shape, kernel.shape[3], window, _halves(then))
@@ -42,8 +42,10 @@ def convolve_and_rectify(
     x: jax.Array, kernel: jax.Array, bias: jax.Array, window: Window, then: Pool
 ) -> jax.Array:
     """Convolution, bias, ReLU and a max pool. The pool goes first, so the rest see less data."""
-    if tunable(x) and _halves(then) and (narrow := choose_narrow(x.shape, len(bias), window)):
-        return run(narrow, x, kernel, bias)
+    if _tunable(x, window, then) and _halves(then):
+        narrow = choose_narrow(x.shape, len(bias), window)
+        if narrow:
+            return run(narrow, x, kernel, bias)
     return jax.nn.relu(add_bias(convolve(x, kernel, window, then), bias))
 
 
@@ -86,6 +88,14 @@ def _cheaper_tiles(
     tiles = sorted((span - size + 1 for span in SPANS if span > size), key=cost)
     accurate = [tile for tile in tiles if tile + size - 1 <= _WIDEST_FOR_INFERENCE]
     return (accurate[0], tiles[0]) if accurate and cost(accurate[0]) < rival else None
+
+
+def _tunable(x: jax.Array, window: Window, then: Pool | None) -> bool:
+    """A map too small to give any output is left to the stock primitives."""
+    if not tunable(x):
+        return False
+    outputs = window.counts(x.shape[1:3])
+    return min(outputs + (then.geometry.counts(outputs) if then else ())) > 0
 
 
 def _halves(spec: Pool | None) -> bool:

@@ -37,7 +37,7 @@ class Pool:
 def pool(x: jax.Array, spec: Pool, tap: Taps = NO_TAPS) -> jax.Array:
     """Pools as PyTorch does: leftover rows are dropped, and a mean counts padding as zeros."""
     method = (MaxPool if spec.kind == "max" else MeanPool)(spec.geometry)
-    tuned = tunable(x) and spec.window <= _LARGEST_TUNED
+    tuned = tunable(x) and spec.window <= min(_LARGEST_TUNED, *x.shape[1:3])
     return tapped(tap, spec.name, run(method, x) if tuned else method.stock(x))
 
 

@@ -20,7 +20,7 @@ from zoo.layers.products import product
 from zoo.layers.windows import Size, Window, fold, unfold
 
 # Where to evaluate, by the width of the input tile. Each point comes with its negative, and all
-# with infinity. They were searched for the least rounding error, which doubles with each step.
+# with infinity. They were searched for the least rounding error, which grows with the width.
 _POINTS = {
     4: (0, 1),
     5: (3 / 8, 4 / 3),
@@ -46,7 +46,7 @@ def transforms(tile: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return np.linalg.inv(evaluation(span)).T, kernel, evaluation(tile).T
 
 
-def mix(down: np.ndarray, across: np.ndarray, tiles: jax.Array) -> jax.Array:
+def _mix(down: np.ndarray, across: np.ndarray, tiles: jax.Array) -> jax.Array:
     """Multiplies the first axis of `tiles` by `down` and the second by `across`."""
     mixed = product(jnp.float32(down), tiles.reshape(len(tiles), -1))
     each_row = jnp.float32(np.broadcast_to(across, (len(down), *across.shape)))
@@ -77,8 +77,17 @@ class Tiling:
         tiles = tiles.transpose(2, 0, 1, 3, 4)
         return stored(tiles[:, :, :, 0]) if self.whole else fold(tiles, self._pixels(), self.size)
 
-    def sides(self, matrix: np.ndarray) -> list[np.ndarray]:
-        """The columns of a transform that meet a tile's rows, and its columns."""
+    def transform(self, matrix: np.ndarray, tiles: jax.Array) -> jax.Array:
+        """Multiplies each tile by `matrix`, down and across."""
+        down, across = self._sides(matrix)
+        return _mix(down, across, tiles)
+
+    def transform_back(self, matrix: np.ndarray, tiles: jax.Array) -> jax.Array:
+        """The transpose of `transform`."""
+        down, across = self._sides(matrix)
+        return _mix(down.T, across.T, tiles)
+
+    def _sides(self, matrix: np.ndarray) -> list[np.ndarray]:
         start = self.window.padding
         return [matrix[:, start : start + each] if self.whole else matrix for each in self.size]
 
@@ -108,9 +117,9 @@ class Winograd(Direct):
         (x, kernel), (data, weights, winner) = inputs, saved
         source, result = self._tilings(x.shape[1:3], self.training_tile)
         into, spread, back = transforms(self.training_tile, self.window.size)
-        tiles = mix(*result.sides(back.T), self._disassemble(grad, result, winner))
+        tiles = result.transform(back.T, self._disassemble(grad, result, winner))
         data_grad, weights_grad = self._multiply_back(data, weights, tiles)
-        x_grad = source.paste(mix(*(side.T for side in source.sides(into)), data_grad))
+        x_grad = source.paste(source.transform_back(into, data_grad))
         kernel_grad = product(jnp.float32(spread.T), weights_grad.reshape(len(weights), -1))
         return x_grad, kernel_grad.reshape(kernel.shape)
 
@@ -126,8 +135,8 @@ class Winograd(Direct):
     def _convolve(self, x: jax.Array, weights: jax.Array, tile: int) -> tuple[jax.Array, Any]:
         source, result = self._tilings(x.shape[1:3], tile)
         into, _, back = transforms(tile, self.window.size)
-        data = mix(*source.sides(into), source.cut(x))
-        tiles = mix(*(side.T for side in result.sides(back.T)), self._multiply(data, weights))
+        data = source.transform(into, source.cut(x))
+        tiles = result.transform_back(back.T, self._multiply(data, weights))
         y, winner = self._assemble(tiles, result)
         return y, (data, weights, winner)
 
