@@ -4,6 +4,7 @@ from zoo.layers.backend import jit
 from zoo.layers.blocks import Conv, Dense, flatten, require_images
 from zoo.layers.dropout import Dropout
 from zoo.layers.fusion import keep
+from zoo.layers.noise import uniform
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.options import Rate, Width
 from zoo.layers.pooling import Pool, adaptive_mean_pool, pool
@@ -35,5 +36,6 @@ __all__ = [
     "relu",
     "require_images",
     "tapped",
+    "uniform",
     "unit_named",
 ]

@@ -1,6 +1,7 @@
 """Layers with parameters. Each takes and returns values batch first and channels last."""
 
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,7 @@ from flax import linen as nn
 
 from zoo.errors import ZooError
 from zoo.layers.convolution import convolve, convolve_and_rectify
+from zoo.layers.noise import uniform
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.pooling import Pool, pool
 from zoo.layers.precision import add_bias
@@ -17,9 +19,10 @@ from zoo.layers.units import Unit, activate, relu
 from zoo.layers.windows import Window
 
 
-def _initializer(unit: Unit | None) -> nn.initializers.Initializer:
-    """He's variance before a nonlinearity and LeCun's otherwise; uniform is quickest to draw."""
-    return nn.initializers.variance_scaling(2.0 if unit else 1.0, "fan_in", "uniform")
+def _initializer(unit: Unit | None) -> Callable[..., jax.Array]:
+    """He's variance before a nonlinearity, and LeCun's otherwise."""
+    gain = 2.0 if unit else 1.0
+    return lambda key, shape: uniform(key, shape, math.sqrt(gain / math.prod(shape[:-1])))
 
 
 def _floating(x: jax.Array) -> jax.Array:
