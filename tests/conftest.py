@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Workers and the processes that tests start share one GPU.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
