@@ -4,7 +4,7 @@ from zoo.layers.backend import jit
 from zoo.layers.blocks import Conv, Dense, flatten, require_images
 from zoo.layers.dropout import Dropout
 from zoo.layers.fusion import keep
-from zoo.layers.noise import uniform
+from zoo.layers.noise import by_fan_in, uniform
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.options import Rate, Width
 from zoo.layers.pooling import Pool, adaptive_mean_pool, pool
@@ -26,6 +26,7 @@ __all__ = [
     "Width",
     "activate",
     "adaptive_mean_pool",
+    "by_fan_in",
     "flatten",
     "gelu",
     "has_native_bfloat16",

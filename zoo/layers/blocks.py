@@ -9,7 +9,7 @@ from flax import linen as nn
 
 from zoo.errors import ZooError
 from zoo.layers.convolution import convolve, convolve_and_rectify
-from zoo.layers.noise import uniform
+from zoo.layers.noise import by_fan_in
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.pooling import Pool, pool
 from zoo.layers.precision import add_bias
@@ -21,8 +21,7 @@ from zoo.layers.windows import Window
 
 def _initializer(unit: Unit | None) -> Callable[..., jax.Array]:
     """He's variance before a nonlinearity, and LeCun's otherwise."""
-    gain = 2.0 if unit else 1.0
-    return lambda key, shape: uniform(key, shape, math.sqrt(gain / math.prod(shape[:-1])))
+    return by_fan_in(2.0 if unit else 1.0)
 
 
 def _floating(x: jax.Array) -> jax.Array:

@@ -4,6 +4,7 @@ On CPU, `jax.random` takes ten times as long to run, and about a second a shape 
 """
 
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -25,3 +26,8 @@ def uniform(key: jax.Array, shape: tuple[int, ...], deviation: float) -> jax.Arr
     """Uniform float32 values with mean zero and this standard deviation."""
     signed = jax.lax.bitcast_convert_type(random_bits(key, shape), jnp.int32)
     return signed.astype(jnp.float32) * (deviation * 3**0.5 / 2**31)
+
+
+def by_fan_in(gain: float) -> Callable[..., jax.Array]:
+    """A kernel initialiser whose variance is `gain` over the number of inputs to a unit."""
+    return lambda key, shape: uniform(key, shape, math.sqrt(gain / math.prod(shape[:-1])))

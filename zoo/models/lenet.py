@@ -1,5 +1,7 @@
 """LeNet-5 (LeCun et al., 1998)."""
 
+from functools import partial
+
 import jax
 from flax import linen as nn
 
@@ -12,6 +14,7 @@ from zoo.layers import (
     Rate,
     Taps,
     Width,
+    by_fan_in,
     flatten,
     relu,
     require_images,
@@ -29,10 +32,12 @@ class LeNet(nn.Module):
     @nn.compact
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "lenet", smallest=12)
-        x = Conv(self.widths[0], 5, padding=2, pool=Pool("pool1"), name="conv1")(images, tap)
-        x = Conv(self.widths[1], 5, pool=Pool("pool2"), name="conv2")(x, tap)
+        # PyTorch's default. So shallow a net generalises better from it than from He's variance.
+        conv, dense = (partial(layer, kernel_init=by_fan_in(1 / 3)) for layer in (Conv, Dense))
+        x = conv(self.widths[0], 5, padding=2, pool=Pool("pool1"), name="conv1")(images, tap)
+        x = conv(self.widths[1], 5, pool=Pool("pool2"), name="conv2")(x, tap)
         x = flatten(x)
         for number, width in enumerate(self.hidden, 1):
             x = Dropout(self.dropout)(x, train=train)
-            x = Dense(width, relu, name=f"fc{number}")(x, tap)
-        return Dense(self.num_classes, name="logits")(x, tap)
+            x = dense(width, relu, name=f"fc{number}")(x, tap)
+        return dense(self.num_classes, name="logits")(x, tap)
