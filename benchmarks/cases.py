@@ -9,6 +9,13 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
     "lenet": {"widths": (6, 16), "hidden": (120, 84)},
     "alexnet_small": {"widths": (64, 192, 384, 256, 256), "hidden": (512, 512)},
 }
+DUAL_ENCODER: dict[str, Any] = {
+    "tower_options": {"widths": (24, 32, 48, 48, 48), "hidden": (256,)},
+    "embedding_size": 128,
+    "text_width": 96,
+    "text_layers": 1,
+    "text_heads": 4,
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +30,8 @@ class Case:
 
     @property
     def architecture(self) -> dict[str, Any]:
+        if self.model == "dual_encoder":
+            return DUAL_ENCODER
         return ARCHITECTURES.get(self.model, {}) | self.changes
 
     @property
@@ -52,7 +61,7 @@ CASES = {
     "train/registered/128": Case("lenet", "train", 128, 28, 1, registered=True),
     "train/alexnet/32": Case("alexnet", "train", 32, 224),
     "train/resnet18/16": Case("resnet18", "train", 16, 224),
-    "train/dual_encoder/256": Case("dual_encoder", "train", 256, 32),
+    "train/dual_encoder/128": Case("dual_encoder", "train", 128, 32),
     "infer/vgg16/8": Case("vgg16", "infer", 8, 224),
     "infer/alexnet/32": Case("alexnet", "infer", 32, 224),
     "infer/resnet18/16": Case("resnet18", "infer", 16, 224),

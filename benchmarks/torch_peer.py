@@ -47,18 +47,22 @@ def small(
 
 
 class DualEncoder(nn.Module):
-    """The zoo's default sizes. It gives the logits of every image with every caption."""
+    """Gives the logits of every image with every caption."""
 
-    def __init__(self, case: Case, width: int = 128) -> None:
+    def __init__(self, case: Case) -> None:
         super().__init__()
-        self.image = small(case.image_size, case.channels, (512,), (32, 64, 96, 96, 96), width)
+        sizes = case.architecture
+        width, outputs = sizes["text_width"], sizes["embedding_size"]
+        self.image = small(
+            case.image_size, case.channels, **sizes["tower_options"], outputs=outputs
+        )
         self.tokens = nn.Embedding(VOCABULARY, width)
         self.positions = nn.Parameter(0.01 * torch.randn(CAPTION_TOKENS, width))
         block = nn.TransformerEncoderLayer(
-            width, 4, 4 * width, 0.0, "gelu", batch_first=True, norm_first=True
+            width, sizes["text_heads"], 4 * width, 0.0, "gelu", batch_first=True, norm_first=True
         )
-        self.text = nn.TransformerEncoder(block, 2, enable_nested_tensor=False)
-        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width, bias=False))
+        self.text = nn.TransformerEncoder(block, sizes["text_layers"], enable_nested_tensor=False)
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs, bias=False))
         self.scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
         self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(CAPTION_TOKENS))
         self.register_buffer("ids", torch.randint(VOCABULARY, (case.batch_size, CAPTION_TOKENS)))

@@ -80,7 +80,7 @@ def _zoo(case: Case, precision: str) -> Callable[[int], Any]:
         batch_size=case.batch_size,
         precision=precision,
         image_size=case.image_size,
-        architecture={key: list(value) for key, value in case.architecture.items()},
+        architecture=json.loads(json.dumps(case.architecture)),  # Lists, as in a recipe.
         set=[f"data.channels={case.channels}"],
     )
     return lambda steps: work.run(steps)
