@@ -67,7 +67,7 @@ def band_run(tmp_path_factory, band_folder):
         workdir=workdir,
         steps=90,
         batch_size=16,
-        learning_rate=0.02,
+        learning_rate=0.01,
         checkpoint_every=30,
         set=settings,
     )

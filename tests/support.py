@@ -13,7 +13,7 @@ from PIL import Image
 import zoo
 
 ROOT = Path(__file__).parent.parent
-TINY_LENET = {"architecture.widths": [2, 4], "architecture.hidden": [8]}
+TINY_LENET = {"architecture.widths": [4, 8], "architecture.hidden": [24]}
 TINY_DUAL = {
     "architecture.tower": "mlp",
     "architecture.tower_options": {"hidden": [16]},

@@ -88,11 +88,11 @@ def test_a_probe_reads_new_classes_from_the_features(net):
 def test_activations_are_named_and_channels_last(net):
     images, _ = bands(5)
     found = net.activations(images, ["conv1.pre", "conv1", "pool1"])
-    assert found["conv1.pre"].shape == (5, 12, 12, 2)
+    assert found["conv1.pre"].shape == (5, 12, 12, 4)
     assert found["conv1.pre"].min() < 0
     np.testing.assert_array_equal(found["conv1"], found["conv1.pre"].clip(0))
     np.testing.assert_array_equal(
-        found["pool1"], found["conv1"].reshape(5, 6, 2, 6, 2, 2).max((2, 4))
+        found["pool1"], found["conv1"].reshape(5, 6, 2, 6, 2, 4).max((2, 4))
     )
     with pytest.raises(zoo.ZooError, match="Choose from: conv1, pool1, conv2"):
         net.activations(images, ["conv9"])

@@ -74,7 +74,7 @@ def test_one_compilation_trains_and_one_evaluates(tmp_path, caplog):
 
 
 def test_bfloat16_learns_and_keeps_float32_weights(tmp_path):
-    options = {"steps": 60, "learning_rate": 0.02, "batch_size": 16, "set": TINY_LENET}
+    options = {"steps": 60, "learning_rate": 0.01, "batch_size": 16, "set": TINY_LENET}
     net = zoo.train("lenet", bands(64), precision="bfloat16", workdir=tmp_path, **options)
     assert {leaf.dtype for leaf in jax.tree.leaves(net.variables)} == {np.dtype("float32")}
     narrow, wide = (zoo.evaluate(net, bands(30, seed=1), precision=p) for p in ("bfloat16", None))

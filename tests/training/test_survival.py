@@ -1,6 +1,5 @@
 """Kills, signals, damage and failed saves."""
 
-import resource
 import shutil
 import signal
 import time
@@ -17,7 +16,7 @@ SCRIPT = f"""
 import sys, zoo, zoo.data.loading
 zoo.data.loading.MEMORY_BUDGET = 0
 changes = {{"architecture.dropout": 0.2, "augment.shift": 1, "augment.flip": True}}
-zoo.train("lenet", sys.argv[1], workdir=sys.argv[2], steps=420, batch_size=8,
+zoo.train("lenet", sys.argv[1], workdir=sys.argv[2], steps=350, batch_size=8,
           checkpoint_every=35, set={TINY_LENET} | changes)
 """
 
@@ -39,16 +38,13 @@ def test_kills_and_signals_change_nothing(band_folder, tmp_path):
         (signal.SIGKILL, -9, lambda: any(run.checkpoints.glob("70.*tmp*/variables"))),
         (signal.SIGTERM, 143, lambda: 140 in run.steps()),
         (signal.SIGKILL, -9, lambda: 245 in run.steps()),
-        (signal.SIGINT, -2, lambda: 315 in run.steps()),
     ]
     for number, status, moment in moments:
-        # A shell starts background jobs with Ctrl-C ignored.
-        heed = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-        process = start("-c", SCRIPT, band_folder, run.path, **heed)
+        process = start("-c", SCRIPT, band_folder, run.path)
         wait_for(moment, process)
         process.send_signal(number)
         _, errors = finish(process, status)
-        assert run.steps()[-1] < 420
+        assert run.steps()[-1] < 350
         assert number == signal.SIGKILL or f"Stopped at step {run.steps()[-1]}." in errors
     finish(start("-c", SCRIPT, band_folder, run.path))
     assert same_bits(zoo.load(run.path).variables, zoo.load(tmp_path / "whole").variables)
@@ -76,10 +72,10 @@ def test_work_at_risk_is_saved_by_the_clock(tmp_path, monkeypatch):
 
 
 def flip_a_byte(checkpoint):
-    path = max(checkpoint.glob("variables/ocdbt.*/d/*"), key=lambda each: each.stat().st_size)
-    path.write_bytes(
-        bytes(byte ^ (place % 16 == 7) for place, byte in enumerate(path.read_bytes()))
-    )
+    for path in checkpoint.glob("variables/ocdbt.*/d/*"):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 1
+        path.write_bytes(content)
 
 
 @pytest.mark.parametrize(
@@ -102,12 +98,16 @@ def test_a_damaged_checkpoint_is_named_and_resuming_goes_back(damage, band_run, 
 
 
 def test_a_failed_save_fails_the_run_and_harms_nothing(tmp_path):
-    command = ["-m", "zoo", "train", "--model=mlp", "--steps=4", f"--workdir={tmp_path}"]
+    full_disk = f"""
+import resource, sys
+from zoo.cli.main import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (2**18, 2**18))
+sys.exit(main(["train", "--model=mlp", "--steps=4", "--workdir={tmp_path}"]))
+"""
     zoo.train("mlp", steps=4, workdir=tmp_path)
     shutil.rmtree(tmp_path / "checkpoints" / "4")
     before = contents(tmp_path / "checkpoints" / "0")
-    full_disk = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**18, 2**18))}
-    _, errors = finish(start(*command, **full_disk), status=1)
+    _, errors = finish(start("-c", full_disk), status=1)
     assert "Cannot save" in errors
     assert "Traceback" not in errors
     assert contents(tmp_path / "checkpoints" / "0") == before

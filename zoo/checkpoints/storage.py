@@ -1,6 +1,7 @@
 """One checkpoint on disk. This is the only module that knows orbax."""
 
 import contextlib
+import logging
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,7 +48,7 @@ def save(path: Path, snapshot: Snapshot) -> None:
     # Otherwise, after a failure, orbax's threads wait five minutes for folders that never come.
     context.asynchronous.create_directories_asynchronously = False
     try:
-        with context:
+        with context, _without_error_logs():
             orbax.save_checkpointables(path.absolute(), parts, custom_metadata=metadata)
     except Exception as error:  # tensorstore reports a full disk as a ValueError.
         raise ZooError(
@@ -95,6 +96,20 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # Damage surfaces from orbax and tensorstore under many types.
         raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_first_line(error)}") from None
+
+
+@contextlib.contextmanager
+def _without_error_logs() -> Iterator[None]:
+    """orbax's threads log a traceback for each error, which is then raised to us as well."""
+
+    def below_error(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.ERROR
+
+    logging.getLogger("absl").addFilter(below_error)
+    try:
+        yield
+    finally:
+        logging.getLogger("absl").removeFilter(below_error)
 
 
 def _first_line(error: Exception) -> str:

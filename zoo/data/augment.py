@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.scipy.ndimage import map_coordinates
 
 from zoo.config import AugmentConfig
+from zoo.layers import keep
 
 
 def augment(
@@ -30,14 +31,14 @@ def augment(
 
 def _shifted(images: jax.Array, shifts: jax.Array, reach: int) -> jax.Array:
     batch, height, width, channels = images.shape
-    padded = jnp.pad(images, ((0, 0), (reach, reach), (reach, reach), (0, 0)), "reflect")
+    padded = jnp.pad(keep(images), ((0, 0), (reach, reach), (reach, reach), (0, 0)), "reflect")
 
     # With columns and channels as one axis, the copy moves whole rows.
     def window(image: jax.Array, down: jax.Array, right: jax.Array) -> jax.Array:
         return jax.lax.dynamic_slice(image, (down, right * channels), (height, width * channels))
 
-    rows = padded.reshape(batch, height + 2 * reach, -1)
-    return jax.vmap(window)(rows, *(shifts + reach)).reshape(images.shape)
+    rows = keep(padded.reshape(batch, height + 2 * reach, -1))
+    return keep(jax.vmap(window)(rows, *(shifts + reach))).reshape(images.shape)
 
 
 def _warped(image: jax.Array, shift: jax.Array, angle: jax.Array, scale: jax.Array) -> jax.Array:

@@ -4,6 +4,8 @@ It departs from the record in two ways: the whitening bias trains throughout, an
 takes the maximum of the whole map, so that any image of 25 pixels or more fits.
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from flax import linen as nn
@@ -17,9 +19,11 @@ from zoo.layers import (
     Taps,
     Width,
     activate,
+    by_fan_in,
     gelu,
     require_images,
     tapped,
+    uniform,
 )
 
 
@@ -37,7 +41,7 @@ def whitening_filters(images: jax.Array) -> jax.Array:
 def identity_first(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     """Random filters, of which the first pass their input through unchanged."""
     shared = min(shape[2:])
-    kernel = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")(key, shape)
+    kernel = by_fan_in(1 / 3)(key, shape)
     return kernel.at[..., :shared].set(0).at[1, 1, :, :shared].set(jnp.eye(shape[2], shared))
 
 
@@ -88,7 +92,9 @@ class Airbench(nn.Module):
         for number, width in enumerate(self.widths, 1):
             x = Group(width, name=f"group{number}")(x, tap, train=train)
         x = tapped(tap, "pool", x.max(axis=(1, 2))) / x.shape[-1]
-        head = Dense(self.num_classes, None, False, nn.initializers.normal(1.0), name="logits")
+        head = Dense(
+            self.num_classes, None, False, functools.partial(uniform, deviation=1.0), name="logits"
+        )
         logits = head(x, tap)
         if not averaged:
             return logits
