@@ -171,3 +171,11 @@ def test_any_path_works_and_a_run_can_move(workdir, tmp_path, monkeypatch):
     (tmp_path / workdir.removeprefix("~/")).rename(tmp_path / "moved")
     monkeypatch.chdir("/")
     assert same_bits(zoo.load(tmp_path / "moved").variables, net.variables)
+
+
+@pytest.mark.data
+def test_lenet_reads_the_real_mnist(prepared_data, tmp_path):
+    net = zoo.train("lenet", "mnist", data_dir=prepared_data, workdir=tmp_path)
+    result = zoo.evaluate(net, data_dir=prepared_data)
+    assert result["examples"] == 10_000
+    assert result["accuracy"] > 0.992
