@@ -33,7 +33,8 @@ class LeNet(nn.Module):
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "lenet", smallest=12)
         # PyTorch's default. So shallow a net generalises better from it than from He's variance.
-        conv, dense = (partial(layer, kernel_init=by_fan_in(1 / 3)) for layer in (Conv, Dense))
+        small = by_fan_in(1 / 3)
+        conv, dense = partial(Conv, kernel_init=small), partial(Dense, kernel_init=small)
         x = conv(self.widths[0], 5, padding=2, pool=Pool("pool1"), name="conv1")(images, tap)
         x = conv(self.widths[1], 5, pool=Pool("pool2"), name="conv2")(x, tap)
         x = flatten(x)
