@@ -1,8 +1,6 @@
 """The same as `zoo evaluate`."""
 
-import sys
-
-from zoo.cli.main import main
+from zoo.cli.main import script
 
 if __name__ == "__main__":
-    sys.exit(main(["evaluate", *sys.argv[1:]]))
+    script("evaluate")

@@ -1,8 +1,6 @@
 """The same as `zoo train`."""
 
-import sys
-
-from zoo.cli.main import main
+from zoo.cli.main import script
 
 if __name__ == "__main__":
-    sys.exit(main(["train", *sys.argv[1:]]))
+    script("train")

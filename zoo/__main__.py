@@ -1,5 +1,3 @@
-import sys
+from zoo.cli.main import script
 
-from zoo.cli.main import main
-
-sys.exit(main())
+script()

@@ -107,7 +107,7 @@ def largest_everywhere(*values: float) -> list[float]:
         return list(values)
     from jax.experimental import multihost_utils
 
-    return multihost_utils.process_allgather(np.float32(values)).max(axis=0).tolist()
+    return multihost_utils.process_allgather(np.array(values, np.float32)).max(axis=0).tolist()
 
 
 def is_writer() -> bool:

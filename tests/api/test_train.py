@@ -63,9 +63,9 @@ def test_one_compilation_trains_and_one_evaluates(tmp_path, caplog):
     options = {"epochs": 3, "batch_size": 10, "checkpoint_every": 4, "workdir": tmp_path}
     for _ in ("from the start", "resumed"):
         caplog.clear()
-        with jax.log_compiles(), caplog.at_level(logging.WARNING):
+        with caplog.at_level(logging.DEBUG, "jax._src.interpreters.pxla"):  # From any thread.
             zoo.train("perceptron", bands(53), **options)
-        compiled = [each.split()[1] for each in caplog.messages if each.startswith("Compiling ")]
+        compiled = [each.split()[1] for each in caplog.messages if each.startswith("Compiling jit")]
         assert compiled.count(f"jit({Step.many.__name__})") == 1
         assert compiled.count("jit(images)") == 1
         assert len(compiled) <= 3

@@ -99,16 +99,16 @@ def test_a_damaged_checkpoint_is_named_and_resuming_goes_back(damage, band_run, 
 
 def test_a_failed_save_fails_the_run_and_harms_nothing(tmp_path):
     full_disk = f"""
-import resource, sys
-from zoo.cli.main import main
+import resource
+from zoo.cli.main import script
 resource.setrlimit(resource.RLIMIT_FSIZE, (2**18, 2**18))
-sys.exit(main(["train", "--model=mlp", "--steps=4", "--workdir={tmp_path}"]))
+script("train", "--model=mlp", "--steps=4", "--workdir={tmp_path}")
 """
     zoo.train("mlp", steps=4, workdir=tmp_path)
     shutil.rmtree(tmp_path / "checkpoints" / "4")
     before = contents(tmp_path / "checkpoints" / "0")
     _, errors = finish(start("-c", full_disk), status=1)
-    assert "Cannot save" in errors
+    assert "checkpoints/4: File too large" in errors
     assert "Traceback" not in errors
     assert contents(tmp_path / "checkpoints" / "0") == before
     with pytest.raises(zoo.ZooError, match="only its untrained step 0"):

@@ -4,6 +4,8 @@ import dataclasses
 import logging
 import math
 
+import jax
+
 from zoo.checkpoints.description import Weights
 from zoo.config import AugmentConfig, Recipe
 from zoo.data.captions import Captions
@@ -53,6 +55,10 @@ class Assembly:
         )
         # Scores are in float32 whatever the training's precision, as `zoo evaluate` gives them.
         self._runner = Runner(dataclasses.replace(caller, precision="float32"), placement)
+        self._shapes = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding),
+            self.trainer.variables,
+        )
         self._latest: dict[str, tuple[int, Scores]] = {}
 
     def score(self, split: str) -> Scores:
@@ -69,6 +75,11 @@ class Assembly:
                 harness.score(task, examples, classes, templates),
             )
         return self._latest[split][1]
+
+    def compile_scoring(self) -> None:
+        """Safe in another thread while the trainer runs."""
+        for name in self._splits.keys() - {"train"}:
+            self._runner.compile_outputs(self._shapes, self._splits[name])
 
     def monitor(self) -> dict[str, float]:
         """The logged scores: on `val` or, without one, on `test`, which chooses nothing."""

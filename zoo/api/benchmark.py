@@ -47,7 +47,7 @@ def benchmark(
     """A row for each combination, timed for about `seconds`. Keywords are the command's flags."""
     names = ("model", "batch_size", "precision", "devices")
     axes = [[x] if isinstance(x, str | int) else x for x in (model, batch_size, precision, devices)]
-    settings = [dict(zip(names, each, strict=True)) for each in itertools.product(*axes)]
+    settings: list[Row] = [dict(zip(names, each, strict=True)) for each in itertools.product(*axes)]
     for setting in settings:  # A slip in the last setting should not cost the sweep.
         registry.lookup(setting["model"])
         recipes.validated(Recipe, {name: setting[name] for name in names[:3]})
@@ -56,7 +56,7 @@ def benchmark(
                 f"devices = {setting['devices']}, but this machine has "
                 f"{jax.local_device_count()}. JAX_NUM_CPU_DEVICES=N simulates N on a CPU."
             )
-    data = {"image_size": image_size, "dataset": dataset, "data_dir": data_dir, "set": set}
+    data: Row = {"image_size": image_size, "dataset": dataset, "data_dir": data_dir, "set": set}
     rows = []
     for setting in settings:
         log.info("Timing %s.", ", ".join(f"{name} {value}" for name, value in setting.items()))
@@ -149,7 +149,7 @@ def _environment() -> Row:
     return {
         "device": name,
         # How float32 operands are multiplied.
-        "matmul_precision": jax.config.jax_default_matmul_precision
+        "matmul_precision": jax.config.values["jax_default_matmul_precision"]
         or defaults.get(device.platform, "float32"),
         "versions": versions | {"python": platform.python_version()},
     }

@@ -9,7 +9,7 @@ from zoo.config import cache_dir
 
 def remember_compilations() -> None:
     """Leaves a cache that the user has set up, or turned off, as it is."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = cache_dir() / "compiled"
     with contextlib.suppress(OSError):  # A read-only home costs only the speed.

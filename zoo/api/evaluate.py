@@ -1,5 +1,6 @@
 """`zoo.evaluate`: chooses the examples and the task, and scores them through the harness."""
 
+import contextlib
 import logging
 import os
 from typing import Any
@@ -55,8 +56,7 @@ def evaluate(
     if split not in (None, "all", *SPLITS):
         raise unknown("split", str(split), [*SPLITS, "all"])
     network = as_network(checkpoint)
-    needs_holdout = task == "probe" or split == "val"
-    data, trained_on = _open(network, dataset, asked.get("data", {}), data_dir, needs_holdout)
+    data, trained_on = _open(network, dataset, asked.get("data", {}), data_dir, split, task)
     split = split or _held_out_split(data, trained_on)
     examples = data.select(split)
     examples = examples.take(np.arange(min(len(examples), config.limit or len(examples))))
@@ -75,8 +75,8 @@ def evaluate(
     else:
         scores = harness.score(task, examples, data.classes or (), network.templates(templates))
 
-    result = {"checkpoint": network.name, "step": network.description.step, "dataset": data.name}
-    result |= {"split": split, "task": task, **scores.metrics, "skipped": list(data.skipped)}
+    origin = {"checkpoint": network.name, "step": network.description.step, "dataset": data.name}
+    result = {**origin, "split": split, "task": task, **scores.metrics, "skipped": [*data.skipped]}
     if strangers := scores.metrics.get("unknown_classes"):
         log.warning(
             "The model never saw these classes, so their %d examples count as wrong: %s.",
@@ -95,42 +95,44 @@ def _open(
     spec: Spec | None,
     asked: recipes.Table,
     data_dir: PathLike | None,
-    needs_holdout: bool,
+    split: str | None,
+    task: str | None,
 ) -> tuple[Dataset, bool]:
     """The data, and whether the network trained on it: then it has the run's own splits."""
     recipe, fingerprint = network.description.recipe, network.description.data_fingerprint
     if spec is None and (recipe is None or recipe["dataset"] == ARRAYS):
         raise ZooError(f"{network.name} names no data of its own. Give a dataset to score.")
-    own = recipes.merged(recipe["data"] if recipe else {}, asked)
-    if recipe:
-        # Its own data is known by its contents, also after a move or as arrays.
-        named = spec is None or _same_name(spec, recipe["dataset"])
-        try:
-            data = open_dataset(spec or recipe["dataset"], _config(own), data_dir)
-        except ZooError:
-            if named:
-                raise
-        else:
-            if ("test" in data.splits and named) or data.fingerprint == fingerprint:
-                return data, True
-            if named and (data.unsplit or own["holdout"]) and not own["validation"]:
-                raise ZooError(
-                    f"{data.name} or its held-out part has changed since training, so examples "
-                    "that the network learnt could be scored. Give data that it has not seen."
-                )
-            if named:
-                return data, True
-    whole = {"validation": None, "holdout": None if needs_holdout else 0.0}
+    recipe = recipe or {"dataset": None, "data": {}}
+    source = recipe["dataset"] if spec is None else spec
+
+    def opened(settings: recipes.Table) -> Dataset:
+        return open_dataset(source, recipes.validated(DataConfig, settings | asked), data_dir)
+
+    def scores_test(data: Dataset) -> bool:
+        return split in (None, "test") and "test" in data.splits
+
+    own = recipe["data"]
+    if _same_name(source, recipe["dataset"]):
+        data = opened(own)
+        drawn = (data.unsplit or own["holdout"]) and not (own | asked)["validation"]
+        if drawn and split != "all" and not scores_test(data) and data.fingerprint != fingerprint:
+            raise ZooError(
+                f"{data.name} or its held-out part has changed since training, so examples that "
+                "the network learnt could be scored. Give data that it has not seen, or "
+                "--split=all."
+            )
+        return data, True
     columns = {key: value for key, value in own.items() if key.endswith("_column")}
-    assert spec is not None
-    return open_dataset(spec, _config(columns | whole | asked), data_dir), False
+    data = opened(columns | {"holdout": None if task == "probe" or split == "val" else 0.0})
+    if fingerprint and not scores_test(data):
+        # Its own data is also known by its contents, after a move or as arrays.
+        with contextlib.suppress(ZooError):
+            if (same := opened(own)).fingerprint == fingerprint:
+                return same, True
+    return data, False
 
 
-def _config(table: recipes.Table) -> DataConfig:
-    return recipes.validated(DataConfig, table)
-
-
-def _same_name(spec: Spec, name: str) -> bool:
+def _same_name(spec: Spec, name: str | None) -> bool:
     if not isinstance(spec, str | os.PathLike):
         return False
     return name in (spec, os.path.abspath(os.path.expanduser(spec)))  # noqa: PTH100, PTH111

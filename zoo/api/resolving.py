@@ -40,10 +40,13 @@ def resolve(asked: recipes.Table) -> tuple[Recipe, Weights | None]:
     recipe = recipes.validated(Recipe, table)
     if entry.dual and recipe.rule != "gradient":
         raise ZooError(f"rule = {recipe.rule!r} is for classifiers, and {model} is not one.")
-    fixed = {"text.templates": read_templates(recipe.text.templates)}
-    fixed["init_from"] = recipe.init_from and canonical(recipe.init_from)  # type: ignore[assignment]
+    # Files are read or named in full, so that the recipe means the same from any directory.
+    fixed: recipes.Table = {
+        "text.templates": read_templates(recipe.text.templates),
+        "init_from": recipe.init_from and canonical(recipe.init_from),
+    }
     if (validation := recipe.data.validation) and Path(validation).expanduser().exists():
-        fixed["data.validation"] = Path(validation).expanduser().absolute()  # type: ignore[assignment]
+        fixed["data.validation"] = Path(validation).expanduser().absolute()
     return recipes.validated(Recipe, recipes.merged(table, recipes.from_settings(fixed))), source
 
 

@@ -126,7 +126,11 @@ def _with_new_head(recipe: Recipe, weights: Weights, examples: Examples) -> Vari
     head = {path for path in two if two[path].shape != three[path].shape}
     frozen = Freezing.of(recipe.freeze, flatten_dict(variables["params"]), False).frozen
     if stuck := sorted({".".join(path[1:-1]) for path in head if path[1:] in frozen}):
-        raise ZooError(f"The classes differ, so {listed(stuck)} is new and must not be frozen.")
+        trunk = sorted({path[1] for path in two.keys() - head})
+        raise ZooError(
+            f"The classes differ, so {listed(stuck)} is new and must not be frozen. To train "
+            f"it alone, use --freeze={','.join(trunk)}."
+        )
     log.info("The classes differ from those of %s, so the head is new.", recipe.init_from)
     drawn = _drawn(description, recipe.seed, examples, head)
     return unflatten_dict(flatten_dict(variables) | flatten_dict(drawn))

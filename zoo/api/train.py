@@ -1,6 +1,7 @@
 """`zoo.train`: from settings to a finished run folder."""
 
 import contextlib
+import functools
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from zoo.data.sources import Spec, open_dataset
 from zoo.errors import ZooError
 from zoo.evaluation.harness import choose_task
 from zoo.models import registry
-from zoo.reports.run_report import write_run_report
+from zoo.reports.run_report import load_libraries, write_run_report
 from zoo.training.calendar import Calendar
 from zoo.training.log import MetricsLog
 from zoo.training.loop import Loop
@@ -154,9 +155,15 @@ def _train_in(run: RunFolder, recipe: Recipe, dataset: Dataset, source: Weights 
             metrics = MetricsLog(run, trainer.step, progress, sharding.is_writer())
             metrics.rewind()
             _announce(run, assembly)
-            seconds = recipe.checkpoints.seconds
-            Loop(trainer, run, calendar, saver, metrics, assembly.monitor, seconds).fit()
+            seconds, chores = recipe.checkpoints.seconds, functools.partial(_get_ready, assembly)
+            Loop(trainer, run, calendar, saver, metrics, assembly.monitor, seconds, chores).fit()
             return _conclude(run, assembly, metrics)
+
+
+def _get_ready(assembly: Assembly) -> None:
+    """What scoring and the report would otherwise wait for: a fifth of a short run."""
+    assembly.compile_scoring()
+    load_libraries()
 
 
 def _announce(run: RunFolder, assembly: Assembly) -> None:

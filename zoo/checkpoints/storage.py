@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import os
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -52,7 +54,7 @@ def save(path: Path, snapshot: Snapshot) -> None:
             orbax.save_checkpointables(path.absolute(), parts, custom_metadata=metadata)
     except Exception as error:  # tensorstore reports a full disk as a ValueError.
         raise ZooError(
-            f"Cannot save {path}: {_first_line(error)}\nEarlier checkpoints are unharmed. "
+            f"Cannot save {path}: {_cause(error)}\nEarlier checkpoints are unharmed. "
             "Make room or mend the permissions, then run the same command again."
         ) from None
 
@@ -95,7 +97,7 @@ def _reading(path: Path) -> Iterator[None]:
     except (ZooError, MemoryError, PermissionError):
         raise
     except Exception as error:  # Damage surfaces from orbax and tensorstore under many types.
-        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_first_line(error)}") from None
+        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_cause(error)}") from None
 
 
 @contextlib.contextmanager
@@ -112,5 +114,8 @@ def _without_error_logs() -> Iterator[None]:
         logging.getLogger("absl").removeFilter(below_error)
 
 
-def _first_line(error: Exception) -> str:
+def _cause(error: Exception) -> str:
+    """tensorstore's messages run to many lines, and carry the system's own error as a number."""
+    if code := re.search(r"os_error_code='(\d+)'", str(error)):
+        return f"{os.strerror(int(code[1]))}."
     return (str(error).strip() or type(error).__name__).splitlines()[0].split(" [")[0][:300]

@@ -1,9 +1,11 @@
 """`zoo COMMAND`. A command's file declares its flags and imports JAX only when it runs."""
 
+import gc
 import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from typing import Any, NoReturn
 
 from absl import flags
 
@@ -20,13 +22,30 @@ COMMANDS = {
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def script(*command: str) -> NoReturn:
+    """Runs a command as a whole process."""
+    # Importing and tracing make many lasting objects, which the collector would scan again and
+    # again, and once more at exit.
+    gc.set_threshold(100_000)
+    sys.unraisablehook = _print_unless_late_callback
+    status = main([*command, *sys.argv[1:]])
+    gc.freeze()
+    sys.exit(status)
+
+
+def _print_unless_late_callback(report: Any) -> None:
+    """After a failed save, each of tensorstore's unfinished writes reports to a closed loop."""
+    if str(report.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(report)
+
+
+def main(arguments: Sequence[str]) -> int:
     logger, handler = logging.getLogger("zoo"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        _dispatch(list(arguments))
     except ZooError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

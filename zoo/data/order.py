@@ -1,7 +1,7 @@
 """Which examples each step sees: a pure function of the seed and the step."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Order:
         return self._mirrored_first[rows] ^ (epochs % 2 == 1).reshape(rows.shape)
 
 
-class LazyBatches:
+class LazyBatches(Sequence[np.ndarray]):
     """A sequence of index arrays that are made when asked for."""
 
     def __init__(self, make: Callable[[int], np.ndarray], keys: range) -> None:
@@ -40,5 +40,5 @@ class LazyBatches:
     def __len__(self) -> int:
         return len(self._keys)
 
-    def __getitem__(self, index: int) -> np.ndarray:
+    def __getitem__(self, index: int) -> np.ndarray:  # type: ignore[override]
         return self._make(self._keys[index])

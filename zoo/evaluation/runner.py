@@ -48,6 +48,13 @@ class Runner:
         """Logits or image embeddings, a batch at a time."""
         return self._map(functools.partial(self._images, variables), examples, batch_size)
 
+    def compile_outputs(self, variables: Variables, examples: Examples) -> None:
+        """Compiles what `outputs` will need. It reads only the shapes of `variables`."""
+        none = examples.read(np.arange(0), self.caller.reading)
+        shape = (self._batch_size(len(examples), None), *none.shape[1:])
+        inputs = jax.ShapeDtypeStruct(shape, none.dtype, sharding=self.placement.split())
+        self._images.lower(variables, inputs).compile()
+
     def embeddings(
         self, variables: Variables, examples: Examples, batch_size: int | None = None
     ) -> np.ndarray:
@@ -80,7 +87,7 @@ class Runner:
         for start in range(0, len(tokens), size):
             rows = by_length[start : start + size]
             length = math.ceil(lengths[rows].max() / TOKENS_A_BUCKET) * TOKENS_A_BUCKET
-            share = tokens[self._padded_share(rows, size), :length]
+            share = tokens[self.placement.share(np.resize(rows, size)), :length]
             embedded = self._texts(variables, self.placement.put_share(share))
             parts.append(np.asarray(embedded)[: len(rows)])
         return np.concatenate(parts)[np.argsort(by_length)]
@@ -96,9 +103,6 @@ class Runner:
     def _divisible(self, size: int) -> int:
         devices = len(self.placement.devices)
         return math.ceil(size / devices) * devices
-
-    def _padded_share(self, rows: np.ndarray, size: int) -> np.ndarray:
-        return self.placement.share(np.pad(rows, (0, size - len(rows)), "edge"))
 
     def _map(
         self, program: Callable[[jax.Array], Any], examples: Examples, batch_size: int | None

@@ -1,5 +1,6 @@
 """A run's report.html: curves, confusion matrix, worst mistakes and first filters."""
 
+import importlib
 import math
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ from zoo.reports import figures, page, tables
 MISTAKES = 24
 FILTERS = 64
 MOST_TABULATED_CLASSES = 30
+
+
+def load_libraries() -> None:
+    for name in ("matplotlib.figure", "matplotlib.backends.backend_svg", "jinja2"):
+        importlib.import_module(name)
 
 
 def write_run_report(

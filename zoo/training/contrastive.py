@@ -39,9 +39,9 @@ def repeated(images: jax.Array, texts: jax.Array) -> jax.Array:
 
 class CaptionTargets(NamedTuple):
     tokens: np.ndarray  # The distinct texts.
-    choices: np.ndarray  # Example i's texts are choices[first[i] : first[i] + count[i]].
+    choices: np.ndarray  # Example i's texts are choices[first[i] : first[i] + number[i]].
     first: np.ndarray  # This also identifies the image or, with labels, the class.
-    count: np.ndarray
+    number: np.ndarray
 
     @classmethod
     def of(cls, captions: Captions, tokenizer: Tokenizer) -> "CaptionTargets":
@@ -64,7 +64,7 @@ class Contrastive:
     ) -> tuple[jax.Array, Metrics]:
         first = targets.first[rows]
         chosen = targets.choices[
-            first + jax.random.randint(key, rows.shape, 0, targets.count[rows])
+            first + jax.random.randint(key, rows.shape, 0, targets.number[rows])
         ]
         if len(targets.tokens) <= len(rows) // self.parts:  # A few prompts: encode each once.
             texts = self.caller.texts(variables, jnp.asarray(targets.tokens))[chosen]

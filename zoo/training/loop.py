@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Loop:
     metrics: MetricsLog
     score: Callable[[], dict[str, float]]  # Held-out scores of the trainer's current weights.
     save_seconds: float
+    chores: Callable[[], None]  # Python work for later, done while the device is busy.
     stop: StopRequests = dataclasses.field(default_factory=StopRequests)
 
     def fit(self) -> None:
@@ -47,7 +49,8 @@ class Loop:
         trainer, count = self.trainer, 1
         self._pause(overdue=False)
         bar = progress_bar(trainer.steps, "Training", " steps", initial=trainer.step)
-        with bar, trainer.running() as advance:
+        with bar, trainer.running() as advance, ThreadPoolExecutor(1) as aside:
+            first = trainer.step
             while trainer.step < trainer.steps and not self._stopping:
                 count = min(count, self.calendar.next_pause(trainer.step) - trainer.step)
                 started = time.monotonic()
@@ -56,6 +59,8 @@ class Loop:
                 seconds, at_risk, number = sharding.largest_everywhere(
                     time.monotonic() - started, self.saver.seconds_at_risk, self.stop.number
                 )
+                if trainer.step == first + 1:  # Any sooner, they would slow the step's tracing.
+                    aside.submit(self.chores)
                 self._record(history)
                 bar.set_postfix_str(self._status(history), refresh=False)
                 bar.update(count)

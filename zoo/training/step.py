@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 
@@ -74,7 +73,7 @@ class Step:
         if len(self.placement.devices) > 1:
             inputs = jax.lax.with_sharding_constraint(inputs, self.placement.split())
         preprocessing = self.caller.preprocessing
-        grey = jnp.asarray(np.float32(preprocessing.mean) * preprocessing.scale)
+        grey = jnp.array(preprocessing.mean) * preprocessing.scale
         inputs = augment(inputs, augment_key, batch.mirrored, self.augmentation, grey)
 
         def loss_of(params: Params) -> tuple[jax.Array, tuple[Metrics, Variables]]:

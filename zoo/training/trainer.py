@@ -126,7 +126,8 @@ class Trainer:
             yield lambda count: self._advance(take, count)
 
     def _advance(self, take: Callable[[int, int], Batch], count: int) -> History:
-        calls, stop = [], self.step + count
+        calls: list[tuple[History, int]] = []
+        stop = self.step + count
         while self.step < stop:
             size = min(self.feed.capacity, stop - self.step)
             chunk = take(self.step, size)
