@@ -26,7 +26,7 @@ def require_torch(name: str) -> None:
     except ImportError:
         raise ZooError(
             f"{name} is in PyTorch's own format, which only PyTorch reads safely. "
-            "Run `pip install 'neural-zoo[torch]'`, or use a .safetensors file."
+            "Run `pip install torch`, or use a .safetensors file."
         ) from None
 
 

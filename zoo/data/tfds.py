@@ -34,7 +34,7 @@ def read_tfds(name: str, config: DataConfig, root: Path) -> Dataset:
         raise
     except Exception as error:  # Builders, downloaders and readers each have their own.
         if isinstance(error, ImportError) and "tensorflow" in str(error).lower():
-            remedy = "Preparing it needs TensorFlow: pip install 'neural-zoo[tensorflow]'."
+            remedy = "Preparing it needs TensorFlow: pip install tensorflow."
         else:
             remedy = f"Check the network, or delete damaged files in {root / name} and try again."
         cause = " ".join(str(error).split())[:300]
