@@ -23,7 +23,7 @@ def test_wrong_tensors_are_all_listed(band_run, tmp_path):
     tensors["params/extra"] = tensors.pop("params/conv1/bias")
     tensors["params/fc1/bias"] = np.zeros(5, np.float32)
     safetensors.numpy.save_file(tensors, path, metadata)
-    faults = r"(?s)Missing: params/conv1/bias.*Surplus: params/extra.*params/fc1/bias is \(5,\)"
+    faults = r"(?s)Missing: params/conv1/bias.*Surplus: params/extra.*params/fc1/bias is \[5\]"
     with pytest.raises(zoo.ZooError, match=faults):
         zoo.load(path)
     path.write_bytes(path.read_bytes()[:-9])

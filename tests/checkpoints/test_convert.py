@@ -6,7 +6,8 @@ import jax
 import numpy as np
 import pytest
 
-from zoo.checkpoints.convert import convert, slots, variable_shapes
+from zoo.checkpoints.convert import convert, slots
+from zoo.checkpoints.fit import variable_shapes
 from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.published import load_published
 from zoo.checkpoints.state_dicts import StateDict

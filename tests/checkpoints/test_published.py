@@ -9,7 +9,8 @@ import pytest
 from safetensors.numpy import save_file
 
 from zoo.checkpoints import published
-from zoo.checkpoints.convert import slots, variable_shapes
+from zoo.checkpoints.convert import slots
+from zoo.checkpoints.fit import variable_shapes
 from zoo.checkpoints.imagenet import imagenet_classes
 from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.published import is_published, load_published
@@ -73,7 +74,7 @@ def test_another_tokenizer_beside_clips_weights_is_refused(tmp_path, contents):
 def test_alexnet_asks_for_pytorch_before_it_downloads(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.setattr(published, "from_address", lambda *_: pytest.fail("It downloaded"))
-    with pytest.raises(ZooError, match=r"neural-zoo\[torch\]"):
+    with pytest.raises(ZooError, match="pip install torch"):
         load_published("alexnet.imagenet")
 
 

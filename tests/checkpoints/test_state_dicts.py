@@ -28,7 +28,7 @@ def test_a_cut_safetensors_file_is_named(tmp_path):
 
 def test_a_pytorch_file_without_pytorch_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ZooError, match=r"neural-zoo\[torch\]"):
+    with pytest.raises(ZooError, match="pip install torch"):
         open_state_dict(tmp_path / "weights.pth")
 
 

@@ -8,11 +8,12 @@ from typing import Any
 import jax
 import numpy as np
 from flax import linen as nn
-from flax.traverse_util import flatten_dict
 
 from zoo.api.compilation import remember_compilations
 from zoo.checkpoints.description import Description, Weights
+from zoo.checkpoints.fit import check_fit
 from zoo.checkpoints.opening import open_weights
+from zoo.checkpoints.published import is_published
 from zoo.config import DataConfig, Precision, TextConfig
 from zoo.data.captions import tokenize
 from zoo.data.dataset import Examples
@@ -20,12 +21,12 @@ from zoo.data.inputs import as_examples
 from zoo.data.loading import load_all
 from zoo.data.templates import Templates, read_templates
 from zoo.data.tokenizer import Tokenizer
-from zoo.errors import ZooError, listed
+from zoo.errors import ZooError
 from zoo.evaluation.classification import log_softmax
 from zoo.evaluation.harness import Harness
 from zoo.evaluation.runner import Runner
 from zoo.models import registry
-from zoo.models.calling import Caller, Variables, initialize
+from zoo.models.calling import Caller, Variables
 from zoo.sharding import Placement
 
 
@@ -136,33 +137,12 @@ def _as_list(values: Sequence[str] | str) -> list[str]:
     return items
 
 
-def check_fit(module: nn.Module, weights: Weights, name: str) -> None:
-    """Refuses weights that are not exactly those which the module takes."""
-    inputs = jax.ShapeDtypeStruct((1, *weights.description.preprocessing.shape), np.float32)
-    expected = jax.eval_shape(lambda x: initialize(module, jax.random.key(0), x), inputs)
-    wanted, found = (
-        {path: np.shape(leaf) for path, leaf in flatten_dict(tree, sep="/").items()}
-        for tree in (expected, weights.variables)
-    )
-    faults = {
-        "Missing": sorted(wanted.keys() - found.keys()),
-        "Surplus": sorted(found.keys() - wanted.keys()),
-        "Misshapen": [
-            f"{path} is {found[path]}, not {shape}"
-            for path, shape in wanted.items()
-            if found.get(path, shape) != shape
-        ],
-    }
-    if any(faults.values()):
-        lines = [f"{kind}: {listed(paths)}." for kind, paths in faults.items() if paths]
-        raise ZooError("\n".join([f"{name} does not fit {weights.description.model}.", *lines]))
-
-
 def load(checkpoint: str | os.PathLike[str]) -> Network:
     """Opens `RUN`, `RUN@STEP`, `RUN@best`, an export, published weights or `MODEL:PATH`."""
     remember_compilations()
     weights = open_weights(checkpoint)
     network = Network(weights, os.fspath(checkpoint))
-    if weights.description.recipe or os.path.isfile(checkpoint):  # noqa: PTH113
-        check_fit(network.module, weights, network.name)  # Importing checks published weights.
+    if not is_published(network.name):  # Those were checked as they were converted.
+        remedy = "The file has been edited, or the model's code has changed since it was saved."
+        check_fit(network.module, weights, network.name, remedy)
     return network

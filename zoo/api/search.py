@@ -14,6 +14,7 @@ import numpy as np
 from zoo.api.evaluate import as_network
 from zoo.api.network import Network
 from zoo.config import cache_dir
+from zoo.data.images import ImageStore
 from zoo.errors import ZooError
 from zoo.files import replacing
 
@@ -28,6 +29,8 @@ def search(
     """The best matches, each with its cosine. Embeddings are kept until a file changes."""
     if not query.strip() or top_k < 1:
         raise ZooError("A search needs a query with some text, and a top_k of at least 1.")
+    if not Path(folder).expanduser().is_dir():
+        raise ZooError(f"{folder} is not a folder. Give the folder that holds the images.")
     network = as_network(checkpoint)
     text = network.encode_text(query)[0]
     files, embeddings = _embedded(network, Path(folder).expanduser(), skip_unreadable)
@@ -41,7 +44,8 @@ def _embedded(
 ) -> tuple[list[str], np.ndarray]:
     examples = network.examples(folder, skip_unreadable)
     files = list(examples.names or ())
-    keys = [_version(Path(file), folder) for file in files]
+    assert isinstance(examples.store, ImageStore)
+    keys = [str(examples.store.stamp(row)) for row in examples.rows]
     index = _index_path(network, folder)
     known = {}
     damage = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
@@ -56,11 +60,6 @@ def _embedded(
         with replacing(index) as draft:
             np.savez(draft, keys=keys, embeddings=embeddings)
     return files, embeddings
-
-
-def _version(file: Path, folder: Path) -> str:
-    status = file.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {file.relative_to(folder)}"
 
 
 def _index_path(network: Network, folder: Path) -> Path:

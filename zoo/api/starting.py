@@ -1,6 +1,5 @@
 """A run's first weights: drawn afresh, or taken from a checkpoint and fitted to the new data."""
 
-import functools
 import logging
 import math
 from typing import Any
@@ -10,8 +9,8 @@ import numpy as np
 from flax import linen as nn
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from zoo.api.network import check_fit
 from zoo.checkpoints.description import Description, Weights
+from zoo.checkpoints.fit import check_fit, variable_shapes
 from zoo.config import Recipe
 from zoo.data.captions import Captions
 from zoo.data.dataset import Dataset, Examples
@@ -72,7 +71,8 @@ def adapted_weights(recipe: Recipe, dataset: Dataset, source: Weights) -> Weight
     if new_head:
         variables = _with_new_head(recipe, Weights(description, variables), dataset.select("train"))
     weights = Weights(description, variables)
-    check_fit(_module(description), weights, f"With this recipe, {recipe.init_from}")
+    remedy = "Leave out the architecture settings, or data.image_size, that change their shapes."
+    check_fit(_module(description), weights, str(recipe.init_from), remedy)
     return weights
 
 
@@ -117,11 +117,10 @@ def _drawn(
 def _with_new_head(recipe: Recipe, weights: Weights, examples: Examples) -> Variables:
     """The head is whatever changes shape with the number of classes."""
     description, variables = weights
-    inputs = jax.ShapeDtypeStruct((1, *description.preprocessing.shape), np.float32)
-    modules = [_module(description, num_classes=count) for count in (2, 3)]
+    shape = description.preprocessing.shape
     two, three = (
-        flatten_dict(jax.eval_shape(functools.partial(initialize, each), jax.random.key(0), inputs))
-        for each in modules
+        flatten_dict(variable_shapes(_module(description, num_classes=count), shape))
+        for count in (2, 3)
     )
     head = {path for path in two if two[path].shape != three[path].shape}
     frozen = Freezing.of(recipe.freeze, flatten_dict(variables["params"]), False).frozen

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import linen as nn
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from zoo.checkpoints.description import Variables
+from zoo.checkpoints.fit import check_shapes
 from zoo.checkpoints.layouts import Layout
 from zoo.checkpoints.state_dicts import StateDict
-from zoo.errors import ZooError, listed
+from zoo.errors import ZooError
 
 _STACKED = ("query", "key", "value")  # In this order, along the first axis of `in_proj_*`.
 
@@ -57,11 +57,6 @@ def slots(variables: Variables, layout: Layout) -> dict[str, list[Slot]]:
     return dict(found)
 
 
-def variable_shapes(module: nn.Module, input_shape: tuple[int, ...]) -> Variables:
-    images = jax.ShapeDtypeStruct((1, *input_shape), np.float32)
-    return jax.eval_shape(lambda images: module.init(jax.random.key(0), images), images)
-
-
 def convert(
     state: StateDict, expected: Variables, layouts: Sequence[Layout], what: str
 ) -> Variables:
@@ -70,7 +65,8 @@ def convert(
     shapes = {k: v for k, v in state.shapes.items() if not k.endswith(".num_batches_tracked")}
     plans = (slots(expected, layout) for layout in layouts)
     plan = max(plans, key=lambda plan: len(plan.keys() & shapes.keys()))
-    _check(shapes, {key: each[0].stored_shape for key, each in plan.items()}, what)
+    remedy = "Use a file with the keys and shapes of this model's published weights."
+    check_shapes(shapes, {key: each[0].stored_shape for key, each in plan.items()}, what, remedy)
 
     variables = {}
     for key, targets in plan.items():
@@ -82,21 +78,3 @@ def convert(
         for slot in targets:
             variables[slot.path] = filled.pop(0).reshape(slot.shape).block_until_ready()
     return unflatten_dict(variables)
-
-
-def _check(
-    found: dict[str, tuple[int, ...]], wanted: dict[str, tuple[int, ...]], what: str
-) -> None:
-    faults = {
-        "Missing": [key for key in wanted if key not in found],
-        "Surplus": [key for key in found if key not in wanted],
-        "Misshapen": [
-            f"{key} is {list(found[key])}, not {list(shape)}"
-            for key, shape in wanted.items()
-            if found.get(key, shape) != shape
-        ],
-    }
-    if any(faults.values()):
-        lines = [f"  {kind}: {listed(keys)}" for kind, keys in faults.items() if keys]
-        remedy = "Use a file with the keys and shapes of this model's published weights."
-        raise ZooError("\n".join([f"{what}: the tensors do not fit the model.", *lines, remedy]))

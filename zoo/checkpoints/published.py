@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from zoo.checkpoints.catalog import PUBLISHED, Published
-from zoo.checkpoints.convert import convert, variable_shapes
+from zoo.checkpoints.convert import convert
 from zoo.checkpoints.description import Description, Weights
 from zoo.checkpoints.downloads import from_address, from_hub
+from zoo.checkpoints.fit import variable_shapes
 from zoo.checkpoints.imagenet import imagenet_classes
 from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.state_dicts import open_state_dict, require_torch
