@@ -47,6 +47,8 @@ def test_settings_are_read_as_toml_values_or_as_text():
         ('batch_size="32"', "batch_size = '32'"),
         ("data.holdout=1", "data.holdout = 1"),
         ("precision=float16", "'float32' or 'bfloat16'"),
+        ("optimizer=sgd", "Its keys are optimizer.name"),
+        ("model.hidden=3", "under architecture: hidden"),
         ("epochs", "KEY=VALUE"),
     ],
 )

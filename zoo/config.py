@@ -91,6 +91,7 @@ class Recipe(Section):
     dataset: str = "digits"
     epochs: PositiveFloat | None = None
     steps: PositiveInt | None = None
+    fewest_steps: PositiveInt | None = None
     batch_size: PositiveInt = 128
     batch_parts: PositiveInt = 1
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from zoo.errors import ZooError, unknown
+from zoo.errors import ZooError, listed, unknown
 
 if TYPE_CHECKING:
     from zoo.config import Section
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 SectionT = TypeVar("SectionT", bound="Section")
 Table = dict[str, Any]
 Settings = Mapping[str, Any] | Iterable[str] | str
+
+LENGTH = ("epochs", "steps", "fewest_steps")
 
 
 def builtin_files() -> dict[str, Path]:
@@ -58,12 +60,11 @@ def defaults_for(model: str, dataset: str) -> Table:
 
 
 def merged(*layers: Table) -> Table:
-    """Later layers win, key by key. `steps` and `epochs` are one setting: the run's length."""
+    """Later layers win, key by key, except that a run's length is replaced whole."""
     result: Table = {}
     for layer in layers:
         if "steps" in layer or "epochs" in layer:
-            result.pop("steps", None)
-            result.pop("epochs", None)
+            result = {key: value for key, value in result.items() if key not in LENGTH}
         for key, value in layer.items():
             both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
             result[key] = merged(result[key], value) if both_tables else value
@@ -130,4 +131,11 @@ def validated(schema: type[SectionT], table: Table) -> SectionT:
     if problem["type"] == "extra_forbidden":
         key = next(flattened({key: value}))[0]
         raise unknown("key", key, dict(flattened(schema().model_dump())))
+    if problem["type"] == "model_type":
+        inside = [
+            each for each, _ in flattened(schema().model_dump()) if each.startswith(f"{key}.")
+        ]
+        raise ZooError(f"{key} is a section, not a value. Its keys are {listed(inside)}.")
+    if key == "model" and isinstance(value, dict):
+        raise ZooError(f"model is a name. Its options go under architecture: {listed(value)}.")
     raise ZooError(f"{key} = {value!r} is not possible: {problem['msg'].lower()}.")

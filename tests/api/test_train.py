@@ -59,6 +59,13 @@ def test_flags_override_the_config_and_set_overrides_flags(tmp_path):
     assert (recipe.epochs, recipe.steps, recipe.seed, recipe.batch_size) == (None, 3, 2, 4)
 
 
+def test_a_tiny_set_gets_enough_steps_unless_the_length_is_given(tmp_path):
+    assert zoo.train("perceptron", bands(12), workdir=tmp_path / "a").description.step == 2000
+    assert (
+        zoo.train("perceptron", bands(12), epochs=2, workdir=tmp_path / "b").description.step == 2
+    )
+
+
 def test_one_compilation_trains_and_one_evaluates(tmp_path, caplog):
     options = {"epochs": 3, "batch_size": 10, "checkpoint_every": 4, "workdir": tmp_path}
     for _ in ("from the start", "resumed"):

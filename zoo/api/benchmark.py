@@ -20,6 +20,7 @@ from zoo import recipes
 from zoo.api.workloads import Workload, workload
 from zoo.config import Recipe
 from zoo.errors import ZooError
+from zoo.files import check_outputs
 from zoo.models import registry
 from zoo.reports import tables
 
@@ -45,6 +46,7 @@ def benchmark(
     set: recipes.Settings = (),
 ) -> list[Row]:
     """A row for each combination, timed for about `seconds`. Keywords are the command's flags."""
+    check_outputs([output], [dataset])
     names = ("model", "batch_size", "precision", "devices")
     axes = [[x] if isinstance(x, str | int) else x for x in (model, batch_size, precision, devices)]
     settings: list[Row] = [dict(zip(names, each, strict=True)) for each in itertools.product(*axes)]

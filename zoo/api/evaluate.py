@@ -17,6 +17,7 @@ from zoo.data.sources import Spec, open_dataset
 from zoo.data.templates import Templates
 from zoo.errors import ZooError, listed, unknown
 from zoo.evaluation.harness import choose_task
+from zoo.files import check_outputs
 from zoo.reports import tables
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ def evaluate(
     config = recipes.validated(EvaluationConfig, asked)
     if split not in (None, "all", *SPLITS):
         raise unknown("split", str(split), [*SPLITS, "all"])
+    check_outputs([predictions, output], [dataset, checkpoint, templates])
     network = as_network(checkpoint)
     data, trained_on = _open(network, dataset, asked.get("data", {}), data_dir, split, task)
     split = split or _held_out_split(data, trained_on)

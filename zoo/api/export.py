@@ -8,7 +8,7 @@ from zoo.api.network import Network
 from zoo.checkpoints import exported
 from zoo.checkpoints.description import Weights
 from zoo.errors import unknown
-from zoo.files import replacing
+from zoo.files import check_outputs, replacing
 
 FORMATS = ("safetensors", "stablehlo")
 
@@ -22,6 +22,7 @@ def export(
     format = format or ("stablehlo" if Path(output).suffix == ".stablehlo" else "safetensors")
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    check_outputs([output], [checkpoint])
     network = as_network(checkpoint)
     weights = Weights(network.description, network.variables)
     with replacing(output) as draft:

@@ -10,6 +10,7 @@ from absl import flags
 
 from zoo.cli import shared_flags
 from zoo.errors import ZooError
+from zoo.files import check_outputs
 from zoo.reports import benchmarks
 
 TAKES_OPERANDS = True
@@ -34,6 +35,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(operands: list[str], plot: str | None, **options: Any) -> None:
+    check_outputs([plot], operands)
     if operands:
         rows = benchmarks.read_results(operands)
         print(benchmarks.table(rows))

@@ -9,6 +9,7 @@ from absl import flags
 
 from zoo.cli import shared_flags
 from zoo.errors import ZooError
+from zoo.files import check_outputs
 from zoo.reports import tables
 
 TAKES_OPERANDS = True
@@ -26,6 +27,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(operands: list[str], checkpoint: str | None, output: str | None, **options: Any) -> None:
     if not operands:
         raise ZooError("Name the files or folders to label, as in `zoo predict photo.jpg`.")
+    check_outputs([output], [*operands, checkpoint])
     from zoo.api.predict import label_files
 
     results = label_files(checkpoint, operands, **options)

@@ -9,6 +9,7 @@ from absl import flags
 
 from zoo.cli import shared_flags
 from zoo.errors import ZooError
+from zoo.files import check_outputs
 from zoo.reports import tables
 
 TAKES_OPERANDS = True
@@ -25,6 +26,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(operands: list[str], output: str | None, **options: Any) -> None:
     if len(operands) != 1 or not options["query"]:
         raise ZooError('Give a query and one folder, as in `zoo search --query="a dog" photos/`.')
+    check_outputs([output], [*operands, options["checkpoint"]])
     from zoo.api.search import search
 
     matches = search(folder=operands[0], **options)

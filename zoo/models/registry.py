@@ -131,7 +131,7 @@ def _checked(name: str, options: dict[str, Any]) -> dict[str, Any]:
         try:
             checked[key] = pydantic.TypeAdapter(annotation, config=config).validate_python(value)
         except pydantic.ValidationError as error:
-            problem = error.errors()[0]["msg"]
+            problem = error.errors()[0]["msg"].replace("a valid tuple", "a list, as in [64, 32]")
             raise ZooError(f"architecture.{key} = {value!r} for {name}: {problem}.") from None
     return checked
 

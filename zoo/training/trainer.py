@@ -72,6 +72,8 @@ class Trainer:
         self.steps = recipe.steps or math.ceil(
             (recipe.epochs or 1) * self.examples / self.batch_size
         )
+        if not recipe.steps:
+            self.steps = max(self.steps, recipe.fewest_steps or 1)
         schedule = make_schedule(recipe.optimizer, self.steps)
         paths = flatten_dict(variables["params"])
         self.pure = Step(
