@@ -57,8 +57,8 @@ def test_transformation_agrees_with_stock(name):
 def test_each_platform_gets_its_own_path(platform):
     step = jax.jit(jax.grad(loss(functools.partial(run, METHOD)), (0, 1)))
     text = jax.export.export(step, platforms=[platform])(X, KERNEL).mlir_module()
-    for primitive in ("stablehlo.convolution", "stablehlo.select_and_scatter"):
-        assert (primitive in text) == (platform != "cpu")
+    assert ("stablehlo.convolution" in text) == (platform != "cpu")
+    assert "stablehlo.select_and_scatter" not in text
     assert ("stablehlo.gather" in text) == (platform == "cpu")
 
 

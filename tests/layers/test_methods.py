@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import linen as nn
 
 from zoo.layers import fusion
 from zoo.layers.direct import Direct
@@ -126,6 +127,19 @@ def test_pooling_with_ties(kind, window):
     rng = np.random.default_rng([window.size, window.stride, window.padding])
     x, _ = problem(rng, window, ties=True)
     assert_matches_stock(kind(window), x - 2)  # All negative, so zero padding would win.
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_the_accelerators_max_pool_breaks_ties_as_flax_does(size):
+    x = draw(np.random.default_rng(size), (2, 7, 10, 3), ties=True)
+
+    def outcomes(function):
+        y, backward = jax.vjp(function, x)
+        return y, *backward(draw(np.random.default_rng(0), y.shape))
+
+    ours = outcomes(MaxPool(Window(size, size)).stock)
+    flax = outcomes(lambda x: nn.max_pool(x, (size, size), (size, size)))
+    jax.tree.map(np.testing.assert_array_equal, ours, flax)
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (2, 3, 260), (70, 260)])

@@ -71,8 +71,10 @@ def test_every_activation_is_a_cut_point_and_examples_are_independent(name):
         lambda x: rng.random(x.shape, np.float32) / np.float32(np.prod(x.shape[:-1])), variables
     )
     images = rng.random((2, side, side, 3), np.float32)
+    images[1] *= 1000  # So that the two stay apart through every layer.
 
     @jax.jit
+    @jax.default_matmul_precision("highest")
     def logits(variables, images, swapped):
         def swap(index):
             return lambda x: jnp.where(swapped == index, x[::-1], x)
@@ -81,7 +83,7 @@ def test_every_activation_is_a_cut_point_and_examples_are_independent(name):
 
     plain = np.array(logits(variables, images, -1))
     gap = np.abs(plain[0] - plain[1]).max()
-    assert gap > 0
+    assert gap > 1e-3 * np.abs(plain).max()
     for index, layer in enumerate(shapes):
         swapped = logits(variables, images, index)
         np.testing.assert_allclose(swapped, plain[::-1], rtol=0, atol=gap / 10, err_msg=layer)

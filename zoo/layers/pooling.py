@@ -50,6 +50,28 @@ def largest(candidates: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
     return top, winner
 
 
+def _candidates(cells: jax.Array) -> list[jax.Array]:
+    return [cells[:, :, i, :, j] for i, j in np.ndindex(cells.shape[2], cells.shape[4])]
+
+
+@jax.custom_jvp
+def _largest_cell(cells: jax.Array) -> jax.Array:
+    """Pools [batch, row, cell, column, cell, channels] by steps that a GPU fuses into one.
+
+    The gradient of `reduce_window` there searches the windows again and then scatters.
+    """
+    return largest(_candidates(cells))[0]
+
+
+@_largest_cell.defjvp
+def _largest_cell_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    (cells,), size = primals, primals[0].shape[2]
+    winner = largest(_candidates(cells))[1][:, :, None, :, None]
+    won = winner == np.arange(size**2, dtype=np.int8).reshape(1, 1, size, 1, size, 1)
+    chosen = jnp.where(won, tangents[0], 0)
+    return _largest_cell(cells), lax.reduce_sum(chosen, (2, 4))
+
+
 def _linen_arguments(window: Window) -> Any:
     return (window.size,) * 2, (window.stride,) * 2, ((window.padding,) * 2,) * 2
 
@@ -75,7 +97,12 @@ class MaxPool:
     window: Window
 
     def stock(self, x: jax.Array) -> jax.Array:
-        return nn.max_pool(x, *_linen_arguments(self.window))
+        size = self.window.size
+        if self.window != Window(size, size) or size > _LARGEST_TUNED:
+            return nn.max_pool(x, *_linen_arguments(self.window))
+        rows, columns = self.window.counts(x.shape[1:3])
+        covered = x[:, : rows * size, : columns * size]
+        return _largest_cell(covered.reshape(x.shape[0], rows, size, columns, size, x.shape[3]))
 
     def infer(self, x: jax.Array) -> jax.Array:
         return functools.reduce(lax.max, views(x, self.window, -np.inf))
