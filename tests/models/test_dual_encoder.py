@@ -153,7 +153,7 @@ def test_a_users_tower_starts_at_the_published_temperature(monkeypatch, sigmoid,
 
 
 def test_stored_options_hold_the_towers_defaults_and_rebuild_the_module():
-    options = {"tower_options": {"hidden": [7]}}
+    options = {"tower": "alexnet_small", "tower_options": {"hidden": [7]}}
     stored = json.loads(json.dumps(registry.full_options("dual_encoder", options)))
     assert stored["tower_options"].keys() >= {"widths", "hidden", "dropout"}
     original, rebuilt = (create_model("dual_encoder", **each) for each in (options, stored))

@@ -24,25 +24,24 @@ class DualEncoder(nn.Module):
     activations keep their names, and those of the text side start with `text.`.
     """
 
-    tower_defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "alexnet_small": {"widths": (24, 32, 48, 48, 48), "hidden": (256,)}
-    }
+    tower_defaults: ClassVar[dict[str, dict[str, Any]]] = {}
 
-    tower: str = "alexnet_small"
+    tower: str = "convnet"
     tower_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    embedding_size: Width = 128
+    embedding_size: Width = 256
     vocabulary: Width = 4096
     context_length: Width = 77
-    text_width: Width = 96
+    text_width: Width = 128
     text_layers: Width = 1
     text_heads: Width = 4
+    text_bag: bool = True  # A bag of words beside the Transformer, which CLIP does not have.
     sigmoid: bool = False  # SigLIP's starting temperature, and its bias.
 
     def __post_init__(self) -> None:
         if registry.lookup(self.tower).dual:
             raise ZooError(
                 f"{self.tower} is itself a dual encoder, so it cannot be a tower. "
-                "Choose an image model, such as alexnet_small, resnet18, vit or clip_resnet."
+                "Choose an image model, such as convnet, resnet18, vit or clip_resnet."
             )
         if "num_classes" in self.tower_options:
             raise ZooError("A tower has no num_classes to set. Set embedding_size instead.")
@@ -63,6 +62,7 @@ class DualEncoder(nn.Module):
             self.text_width,
             self.text_layers,
             self.text_heads,
+            self.text_bag,
         )
         scale = math.log(10 if self.sigmoid else 1 / 0.07)
         self.logit_scale = self.param("logit_scale", nn.initializers.constant(scale), ())
@@ -106,6 +106,7 @@ class _OpenAISizes(DualEncoder):
     text_width: Width = 512
     text_layers: Width = 12
     text_heads: Width = 8
+    text_bag: bool = False
 
 
 class ClipRN50(_OpenAISizes):

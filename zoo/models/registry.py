@@ -40,6 +40,7 @@ _MODELS = {
     "vgg16": _builtin("vgg:VGG16", "VGG16 (Simonyan and Zisserman, 2015)", image_size=224),
     "resnet18": _builtin("resnet:ResNet18", "ResNet-18 (He et al., 2016)", image_size=224),
     "resnet50": _builtin("resnet:ResNet50", "ResNet-50 (He et al., 2016)", image_size=224),
+    "convnet": _builtin("convnet:ConvNet", "Three convolutions and a linear head", image_size=32),
     "vit": _builtin(
         "vit:ViT", "A small Vision Transformer (Dosovitskiy et al., 2021)", image_size=32
     ),

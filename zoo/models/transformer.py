@@ -3,12 +3,15 @@
 Both towers read out one token, so their last block computes only that token unless it is tapped.
 """
 
+import functools
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
 from zoo.errors import ZooError
-from zoo.layers import NO_TAPS, Dense, Taps, matmul, tapped
+from zoo.layers import NO_TAPS, Dense, Taps, by_fan_in, matmul, tapped, uniform
 
 
 def quick_gelu(x: jax.Array) -> jax.Array:
@@ -34,8 +37,7 @@ class Projection(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array) -> tuple[jax.Array, jax.Array]:
         width = x.shape[-1]
-        initializer = nn.initializers.lecun_uniform()
-        kernel = self.param("kernel", initializer, (width, width))
+        kernel = self.param("kernel", by_fan_in(1.0), (width, width))
         bias = self.param("bias", nn.initializers.zeros, (width,))
         return kernel.astype(x.dtype), bias.astype(x.dtype)
 
@@ -129,10 +131,9 @@ def read_out(
     return tapped(tap, "pool", LayerNorm(name="pool")(x))
 
 
-def table(deviation: float) -> nn.initializers.Initializer:
-    """Draws a table of embeddings uniformly, which is quicker than normally."""
-    limit = deviation * 3**0.5
-    return lambda key, shape: jax.random.uniform(key, shape, minval=-limit, maxval=limit)
+def table(deviation: float) -> Callable[..., jax.Array]:
+    """The initialiser of a table of embeddings."""
+    return functools.partial(uniform, deviation=deviation)
 
 
 def with_positions(first: jax.Array, patches: jax.Array, positions: jax.Array) -> jax.Array:
@@ -165,7 +166,11 @@ class TextStem(nn.Module):
 
 
 class TextTransformer(nn.Module):
-    """A causal Transformer read at the end token, so what follows that token has no effect."""
+    """A causal Transformer read at the end token, so what follows that token has no effect.
+
+    With `bag`, the read-out starts small and is added to the normalised sum of the text's
+    embeddings. From few captions, that generalises much better to new combinations of words.
+    """
 
     features: int
     vocabulary: int
@@ -173,6 +178,7 @@ class TextTransformer(nn.Module):
     width: int
     layers: int
     heads: int
+    bag: bool
 
     @nn.compact
     def __call__(self, tokens: jax.Array, tap: Taps = NO_TAPS) -> jax.Array:
@@ -181,7 +187,12 @@ class TextTransformer(nn.Module):
                 f"Tokens must be [batch, length] with a length from 1 to {self.context_length}, "
                 f"but they have shape {tokens.shape}. Make them with the network's tokenizer."
             )
-        x = TextStem(self.vocabulary, self.context_length, self.width, name="stem")(tokens)
-        x = tapped(tap, "stem", x)
-        x = read_out(x, tokens.argmax(1), tap, layers=self.layers, heads=self.heads, causal=True)
+        stem = TextStem(self.vocabulary, self.context_length, self.width, name="stem")
+        words, ends = tapped(tap, "stem", stem(tokens)), tokens.argmax(1)
+        x = read_out(words, ends, tap, layers=self.layers, heads=self.heads, causal=True)
+        if self.bag:
+            within = jnp.arange(tokens.shape[1]) <= ends[:, None]
+            bag = LayerNorm(name="bag")(words.sum(1, where=within[..., None]))
+            gain = self.param("gain", nn.initializers.constant(0.1), (self.width,))
+            x = tapped(tap, "bag", bag) + gain * x
         return Dense(self.features, use_bias=False, name="logits")(x, tap)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
-from zoo.layers import NO_TAPS, Dense, Taps, Width, matmul, require_images, tapped
+from zoo.layers import NO_TAPS, Dense, Taps, Width, by_fan_in, matmul, require_images, tapped
 from zoo.models.transformer import LayerNorm, read_out, table, with_positions
 
 
@@ -23,8 +23,7 @@ class PatchStem(nn.Module):
     def __call__(self, images: jax.Array) -> jax.Array:
         batch, height, breadth, channels = images.shape
         size, rows, columns = self.patch, height // self.patch, breadth // self.patch
-        initializer = nn.initializers.lecun_uniform()
-        kernel = self.param("kernel", initializer, (size, size, channels, self.width))
+        kernel = self.param("kernel", by_fan_in(1.0), (size, size, channels, self.width))
         patches = images[:, : rows * size, : columns * size]
         patches = patches.reshape(batch, rows, size, columns, size * channels).swapaxes(2, 3)
         patches = patches.reshape(batch, rows, columns, size * size * channels)
