@@ -5,6 +5,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import zoo
@@ -186,3 +187,12 @@ def test_lenet_reads_the_real_mnist(prepared_data, tmp_path):
     result = zoo.evaluate(net, data_dir=prepared_data)
     assert result["examples"] == 10_000
     assert result["accuracy"] > 0.992
+
+
+@pytest.mark.data
+def test_alexnet_overfits_a_small_set_at_224_pixels(reference_data, tmp_path):
+    photos = sorted((reference_data / "data/imagenet-nips2017/images").glob("*.png"))[:8]
+    data = np.stack([np.asarray(Image.open(each)) for each in photos]), np.arange(8) % 4
+    settings = {"data.image_size": 224, "data.holdout": 0.0, "checkpoints.initial": False}
+    net = zoo.train("alexnet", data, steps=50, workdir=tmp_path, set=settings)
+    assert zoo.evaluate(net, data, split="train")["accuracy"] == 1
