@@ -10,9 +10,10 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
     "alexnet_small": {"widths": (64, 192, 384, 256, 256), "hidden": (512, 512)},
 }
 DUAL_ENCODER: dict[str, Any] = {
-    "tower_options": {"widths": (24, 32, 48, 48, 48), "hidden": (256,)},
-    "embedding_size": 128,
-    "text_width": 96,
+    "tower": "convnet",
+    "tower_options": {"widths": (32, 64, 128)},
+    "embedding_size": 256,
+    "text_width": 128,
     "text_layers": 1,
     "text_heads": 4,
 }

@@ -4,6 +4,7 @@ As a script it is the whole MNIST job: `python torch_peer.py MNIST_FOLDER RUN/co
 """
 
 import gzip
+import itertools
 import math
 import sys
 import tomllib
@@ -26,9 +27,7 @@ torch.backends.cudnn.benchmark = True
 torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True  # As in JAX.
 
 
-def small(
-    side: int, channels: int, hidden: Sequence[int], widths: Sequence[int] = (), outputs: int = 10
-) -> nn.Module:
+def small(side: int, channels: int, hidden: Sequence[int], widths: Sequence[int] = ()) -> nn.Module:
     """An MLP with no `widths`, LeNet with two, and the small AlexNet with five."""
     layers: list[nn.Module] = []
     for index, width in enumerate(widths):
@@ -43,7 +42,7 @@ def small(
     for width in hidden:
         layers += [nn.Linear(inputs, width), nn.ReLU(inplace=True)]
         inputs = width
-    return nn.Sequential(*layers, nn.Linear(inputs, outputs))
+    return nn.Sequential(*layers, nn.Linear(inputs, 10))
 
 
 class DualEncoder(nn.Module):
@@ -53,23 +52,28 @@ class DualEncoder(nn.Module):
         super().__init__()
         sizes = case.architecture
         width, outputs = sizes["text_width"], sizes["embedding_size"]
-        self.image = small(
-            case.image_size, case.channels, **sizes["tower_options"], outputs=outputs
-        )
+        widths = (case.channels, *sizes["tower_options"]["widths"])
+        self.image = nn.Sequential()
+        for pair in itertools.pairwise(widths):
+            self.image.extend([nn.Conv2d(*pair, 3, padding=1), nn.ReLU(True), nn.MaxPool2d(2)])
+        side = case.image_size // 2 ** (len(widths) - 1)
+        self.image.extend([nn.Flatten(), nn.Linear(side * side * widths[-1], outputs)])
         self.tokens = nn.Embedding(VOCABULARY, width)
         self.positions = nn.Parameter(0.01 * torch.randn(CAPTION_TOKENS, width))
         block = nn.TransformerEncoderLayer(
             width, sizes["text_heads"], 4 * width, 0.0, "gelu", batch_first=True, norm_first=True
         )
         self.text = nn.TransformerEncoder(block, sizes["text_layers"], enable_nested_tensor=False)
-        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs, bias=False))
+        self.read_norm, self.bag_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.head = nn.Linear(width, outputs, bias=False)
         self.scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
         self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(CAPTION_TOKENS))
         self.register_buffer("ids", torch.randint(VOCABULARY, (case.batch_size, CAPTION_TOKENS)))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        tokens = self.text(self.tokens(self.ids) + self.positions, self.mask, is_causal=True)
-        texts = functional.normalize(self.head(tokens[:, -1]))
+        words = self.tokens(self.ids) + self.positions
+        read = self.read_norm(self.text(words, self.mask, is_causal=True)[:, -1])
+        texts = functional.normalize(self.head(self.bag_norm(words.sum(1)) + 0.1 * read))
         return self.scale.exp() * functional.normalize(self.image(images)) @ texts.T
 
 
