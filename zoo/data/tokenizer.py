@@ -110,7 +110,7 @@ class Tokenizer:
 
         tokens = [*_ALPHABET, *(merge.replace(" ", "") for merge in self.merges), START, END]
         vocabulary = {token: index for index, token in enumerate(tokens)}
-        pairs = [tuple(merge.split(" ")) for merge in self.merges]
+        pairs = [merge.partition(" ")[::2] for merge in self.merges]
         model = tokenizers.models.BPE(vocabulary, pairs, end_of_word_suffix=END_OF_WORD)
         merger = tokenizers.Tokenizer(model)
         merger.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()

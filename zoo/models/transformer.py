@@ -165,11 +165,26 @@ class TextStem(nn.Module):
         return jnp.take(embeddings, tokens, axis=0) + positions[: tokens.shape[1]]
 
 
+class Bag(nn.Module):
+    """The normalised sum of a text's tokens, whatever their order."""
+
+    vocabulary: int
+    width: int
+
+    @nn.compact
+    def __call__(self, tokens: jax.Array) -> jax.Array:
+        # They start near zero, so the pieces of an unseen word add almost nothing.
+        embeddings = self.param("tokens", table(0.002), (self.vocabulary, self.width))
+        within = jnp.arange(tokens.shape[1]) <= tokens.argmax(1, keepdims=True)
+        total = jnp.take(embeddings, tokens, axis=0).sum(1, where=within[..., None])
+        return LayerNorm(name="norm")(total)
+
+
 class TextTransformer(nn.Module):
     """A causal Transformer read at the end token, so what follows that token has no effect.
 
-    With `bag`, the read-out starts small and is added to the normalised sum of the text's
-    embeddings. From few captions, that generalises much better to new combinations of words.
+    With `bag`, the read-out starts small and is added to a bag of words. From few captions, that
+    generalises much better to new combinations of words.
     """
 
     features: int
@@ -187,12 +202,11 @@ class TextTransformer(nn.Module):
                 f"Tokens must be [batch, length] with a length from 1 to {self.context_length}, "
                 f"but they have shape {tokens.shape}. Make them with the network's tokenizer."
             )
-        stem = TextStem(self.vocabulary, self.context_length, self.width, name="stem")
-        words, ends = tapped(tap, "stem", stem(tokens)), tokens.argmax(1)
-        x = read_out(words, ends, tap, layers=self.layers, heads=self.heads, causal=True)
+        x = TextStem(self.vocabulary, self.context_length, self.width, name="stem")(tokens)
+        x = tapped(tap, "stem", x)
+        x = read_out(x, tokens.argmax(1), tap, layers=self.layers, heads=self.heads, causal=True)
         if self.bag:
-            within = jnp.arange(tokens.shape[1]) <= ends[:, None]
-            bag = LayerNorm(name="bag")(words.sum(1, where=within[..., None]))
+            bag = Bag(self.vocabulary, self.width, name="bag")(tokens)
             gain = self.param("gain", nn.initializers.constant(0.1), (self.width,))
             x = tapped(tap, "bag", bag) + gain * x
         return Dense(self.features, use_bias=False, name="logits")(x, tap)
