@@ -58,7 +58,7 @@ class DualEncoder(nn.Module):
             self.image.extend([nn.Conv2d(*pair, 3, padding=1), nn.ReLU(True), nn.MaxPool2d(2)])
         side = case.image_size // 2 ** (len(widths) - 1)
         self.image.extend([nn.Flatten(), nn.Linear(side * side * widths[-1], outputs)])
-        self.tokens = nn.Embedding(VOCABULARY, width)
+        self.tokens, self.bag = nn.Embedding(VOCABULARY, width), nn.Embedding(VOCABULARY, width)
         self.positions = nn.Parameter(0.01 * torch.randn(CAPTION_TOKENS, width))
         block = nn.TransformerEncoderLayer(
             width, sizes["text_heads"], 4 * width, 0.0, "gelu", batch_first=True, norm_first=True
@@ -73,7 +73,8 @@ class DualEncoder(nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         words = self.tokens(self.ids) + self.positions
         read = self.read_norm(self.text(words, self.mask, is_causal=True)[:, -1])
-        texts = functional.normalize(self.head(self.bag_norm(words.sum(1)) + 0.1 * read))
+        bag = self.bag_norm(self.bag(self.ids).sum(1))
+        texts = functional.normalize(self.head(bag + 0.1 * read))
         return self.scale.exp() * functional.normalize(self.image(images)) @ texts.T
 
 
