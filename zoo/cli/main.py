@@ -28,6 +28,7 @@ def script(*command: str) -> NoReturn:
     # again, and once more at exit.
     gc.set_threshold(100_000)
     sys.unraisablehook = _print_unless_late_callback
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main([*command, *sys.argv[1:]])
     gc.freeze()
     sys.exit(status)

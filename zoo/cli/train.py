@@ -4,11 +4,15 @@ Example: zoo train --model=lenet --dataset=mnist --workdir=runs/lenet
 """
 
 import functools
+import os
+import sys
+import traceback
 from typing import Any
 
 from absl import flags
 
 from zoo.cli import shared_flags
+from zoo.errors import ZooError
 from zoo.reports.tables import headline
 
 
@@ -39,10 +43,21 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(operands: list[str], **options: Any) -> None:
+    import jax
+
     from zoo import sharding
     from zoo.api.train import train_run
 
-    folder, split, metrics = train_run(**options)
+    try:
+        folder, split, metrics = train_run(**options)
+    except Exception as error:
+        if not jax.distributed.is_initialized():
+            raise
+        # An ordinary exit would wait minutes for the other processes, and keep the port.
+        explained = isinstance(error, ZooError | jax.errors.JaxRuntimeError)
+        print(f"error: {error}" if explained else traceback.format_exc(), file=sys.stderr)
+        print("Start all the processes again to resume.", file=sys.stderr, flush=True)
+        os._exit(1)
     if sharding.is_writer():
         print(f"Run folder: {folder.path}\nReport: {folder.report}")
         print(f"{split} {headline(metrics)}" if split else "Nothing was held out to score.")
