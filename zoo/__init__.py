@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from zoo.api.train import train
     from zoo.errors import ZooError
     from zoo.models.registry import create_model, list_models, register_model
+    from zoo.studies.running import study
 
 _HOMES = {
     "Network": "api.network",
@@ -27,6 +28,7 @@ _HOMES = {
     "load": "api.network",
     "register_model": "models.registry",
     "search": "api.search",
+    "study": "studies.running",
     "train": "api.train",
 }
 
@@ -41,6 +43,7 @@ __all__ = [
     "load",
     "register_model",
     "search",
+    "study",
     "train",
 ]
 

@@ -1,4 +1,4 @@
-"""Shows what the zoo has: models, weights, datasets or configs. Without a word, all of them.
+"""Shows what the zoo has: models, weights, datasets, configs or studies; by default, all.
 
 Example: zoo list models
 """
@@ -11,6 +11,7 @@ from zoo.data.catalog import DATASETS
 from zoo.errors import unknown
 from zoo.models import registry
 from zoo.reports.tables import aligned
+from zoo.studies.catalog import STUDIES
 
 TAKES_OPERANDS = True
 
@@ -43,7 +44,17 @@ def _configs() -> list[list[str]]:
     return [["config", "what it is"], *rows]
 
 
-KINDS = {"models": _models, "weights": _weights, "datasets": _datasets, "configs": _configs}
+def _studies() -> list[list[str]]:
+    return [["study", "what it shows"], *map(list, STUDIES.items())]
+
+
+KINDS = {
+    "models": _models,
+    "weights": _weights,
+    "datasets": _datasets,
+    "configs": _configs,
+    "studies": _studies,
+}
 
 
 def define_flags(values: flags.FlagValues) -> None:

@@ -18,7 +18,12 @@ COMMANDS = {
     "search": "Find the images of a folder that match a text",
     "benchmark": "Time training or inference steps",
     "export": "Write a checkpoint as safetensors or StableHLO",
-    "list": "Show the models, weights, datasets or configs",
+    "extract": "Save the activations of named layers",
+    "visualize": "Optimise images for units, classes or texts",
+    "neuron": "Profile one unit over its whole range, as a page",
+    "rsa": "Compare each layer with measured dissimilarities",
+    "study": "Rerun a published experiment",
+    "list": "Show the models, weights, datasets, configs or studies",
 }
 
 

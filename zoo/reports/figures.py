@@ -16,6 +16,22 @@ def new_figure(width: float, height: float, **options: Any) -> "Figure":
     return Figure((width, height), **options)
 
 
+def panels(
+    rows: int = 1, columns: int = 1, width: float = 9.6, height: float = 3.2, **options: Any
+) -> tuple["Figure", list[Any]]:
+    """A figure of that many inches and its axes, row by row, without the top and right lines."""
+    figure = new_figure(width, height, layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for axes in grid:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, grid
+
+
+def literal(text: object) -> str:
+    """A user's text for a figure, where matplotlib would read dollar signs as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
 def curves(rows: list[dict[str, Any]]) -> "Figure":
     figure = new_figure(9.6, 3.2)
     figure.subplots_adjust(left=0.07, right=0.99, bottom=0.15, top=0.9, wspace=0.18)

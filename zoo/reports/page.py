@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _embedded(media_type: str, content: io.BytesIO) -> str:
+def embedded(media_type: str, content: io.BytesIO) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
@@ -23,13 +23,13 @@ def picture(pixels: np.ndarray) -> str:
     levels = pixels.clip(0, 255).astype(np.uint8)
     content = io.BytesIO()
     Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels).save(content, "PNG")
-    return _embedded("image/png", content)
+    return embedded("image/png", content)
 
 
 def drawing(figure: "Figure") -> str:
     content = io.BytesIO()
     figure.savefig(content, format="svg", metadata={"Date": None})
-    return _embedded("image/svg+xml", content)
+    return embedded("image/svg+xml", content)
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +18,18 @@ PathLike = str | os.PathLike[str]
 
 def write_json(path: PathLike, result: Any) -> None:
     with replacing(path) as draft:
-        draft.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(_plain(result), indent=1) + "\n", encoding="utf-8")
+
+
+def _plain(value: Any) -> Any:
+    """Arrays as lists, and null for the numbers that JSON lacks."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _inert(cell: Any) -> Any:

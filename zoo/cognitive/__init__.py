@@ -1,0 +1,1 @@
+"""Settling and spreading-activation models of cognition, as pure JAX functions."""

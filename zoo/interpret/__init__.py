@@ -1,0 +1,1 @@
+"""Instruments for any network: activations, optimised stimuli, unit profiles and RSA."""

@@ -1,0 +1,104 @@
+"""What a study or an instrument found, and its folder: results.json, tables, figures, a page."""
+
+import dataclasses
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zoo.files import replacing
+from zoo.reports.page import embedded, picture, write_page
+from zoo.reports.tables import write_csv, write_json
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RESULTS, REPORT = "results.json", "report.html"
+DOTS_AN_INCH = 120
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """Written whole to `name`.csv. The page shows the first `shown` rows, with numbers rounded."""
+
+    name: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    caption: str = ""
+    shown: int = 40
+
+
+@dataclasses.dataclass(frozen=True)
+class Plot:
+    """Shown on the page, and written to `name`.png for slides."""
+
+    name: str
+    figure: "Figure"
+    caption: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Gallery:
+    """Pictures of [height, width, 1 or 3] from 0 to 255, each with its own label."""
+
+    pictures: Sequence[tuple[np.ndarray, str]]
+    caption: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Chapter:
+    heading: str
+    blocks: Sequence[str | Table | Plot | Gallery]  # A string is a paragraph.
+
+
+@dataclasses.dataclass(frozen=True)
+class Findings:
+    title: str
+    lead: str  # The outcome in a sentence or two, worded from the results.
+    results: dict[str, Any]
+    chapters: Sequence[Chapter]
+    notice: str = ""  # What a reader must know first, such as that the problem was reduced.
+
+
+def write_findings(folder: Path, findings: Findings) -> None:
+    write_json(folder / RESULTS, findings.results)
+    chapters = [
+        (chapter.heading, [_written(folder, block) for block in chapter.blocks])
+        for chapter in findings.chapters
+    ]
+    texts = {"title": findings.title, "lead": findings.lead, "notice": findings.notice}
+    write_page(folder / REPORT, "findings.html", chapters=chapters, **texts)
+
+
+def _written(folder: Path, block: str | Table | Plot | Gallery) -> dict[str, Any]:
+    """Writes a block's own file, and returns what the page needs of it."""
+    match block:
+        case Table(name, header, rows, caption, shown):
+            write_csv(folder / f"{name}.csv", header, rows)
+            cells = [[_rounded(cell) for cell in row] for row in rows[:shown]]
+            words = [any(isinstance(row[i], str) for row in rows[:1]) for i in range(len(header))]
+            table = {"header": header, "cells": cells, "words": words, "count": len(rows)}
+            return {"kind": "table", "name": name, "caption": caption, **table}
+        case Plot(name, figure, caption):
+            content = io.BytesIO()
+            figure.savefig(content, format="png", dpi=DOTS_AN_INCH)
+            with replacing(folder / f"{name}.png") as draft:
+                draft.write_bytes(content.getvalue())
+            shown_as = {"source": embedded("image/png", content), "inches": figure.get_figwidth()}
+            return {"kind": "plot", "caption": caption, **shown_as}
+        case Gallery(pictures, caption):
+            tiles = [(picture(pixels), label, len(pixels) < 100) for pixels, label in pictures]
+            return {"kind": "gallery", "caption": caption, "pictures": tiles}
+    return {"kind": "text", "caption": block}
+
+
+def _rounded(cell: Any) -> str:
+    if cell is None:
+        return ""
+    if not isinstance(cell, float | np.floating):
+        return str(cell)
+    if cell and abs(cell) < 0.001:
+        return f"{cell:.1e}"
+    return f"{cell:,.1f}" if abs(cell) >= 100 else f"{cell:.3f}"

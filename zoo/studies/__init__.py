@@ -1,0 +1,1 @@
+"""Published experiments. Each is a module with `Settings` and `run`, listed in the catalog."""
