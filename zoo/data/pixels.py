@@ -67,6 +67,8 @@ def resized_size(size: tuple[int, int], preprocessing: Preprocessing) -> tuple[i
     high, wide = (
         math.floor(side / preprocessing.crop_fraction) for side in preprocessing.shape[:2]
     )
+    if not preprocessing.crop:
+        return wide, high
     if width * high <= height * wide:
         return wide, max(high, int(wide * height / width))
     return max(wide, int(high * width / height)), high

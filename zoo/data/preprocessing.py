@@ -3,7 +3,7 @@
 from typing import Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 ArrayT = TypeVar("ArrayT")
 
@@ -21,6 +21,11 @@ class Preprocessing(BaseModel):
     crop_fraction: float = 1.0  # The central share of the short side that the model sees.
     draft: bool = False  # Large JPEGs may be decoded at reduced size; published weights say no.
     columns: tuple[str, ...] | None = None  # The features' names, from a numeric table.
+    crop: bool = Field(True, exclude=True, repr=False)  # A reader's choice, so it is never stored.
+
+    def uncropped(self) -> "Preprocessing":
+        """The same, but each whole image is stretched to `shape`, so that no edge is lost."""
+        return self.model_copy(update={"crop": False, "crop_fraction": 1.0})
 
     def normalize(self, inputs: ArrayT) -> ArrayT:
         """Maps fitted inputs, a NumPy or JAX array, to the float32 values that the module takes."""

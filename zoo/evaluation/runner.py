@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jax
@@ -13,7 +13,7 @@ from zoo import layers
 from zoo.data.dataset import Examples
 from zoo.data.loading import read_batches
 from zoo.data.order import LazyBatches
-from zoo.models.calling import Caller, Variables
+from zoo.models.calling import Caller, Pooling, Variables
 from zoo.progress import progress_bar
 from zoo.sharding import Placement
 
@@ -26,6 +26,19 @@ def _power_of_two(count: float) -> int:
     return 2 ** max(math.ceil(math.log2(count)), 0)
 
 
+def joined(batches: Iterable[dict[str, np.ndarray]], count: int) -> dict[str, np.ndarray]:
+    """Concatenates batches of `count` rows in all, without ever holding them twice."""
+    whole: dict[str, np.ndarray] = {}
+    start = 0
+    for batch in batches:
+        for name, values in batch.items():
+            if start == 0:
+                whole[name] = np.empty((count, *values.shape[1:]), values.dtype)
+            whole[name][start : start + len(values)] = values
+        start += len(values)
+    return whole
+
+
 class Runner:
     """Holds the compiled programs of one module. Short batches are padded, so they are few."""
 
@@ -34,7 +47,7 @@ class Runner:
         program = functools.partial(layers.jit, out_shardings=placement.copied)
         self._images = program(caller.images)
         self._texts = program(caller.texts)
-        self._activations = program(caller.activations, static_argnames="names")
+        self._activations = program(caller.activations, static_argnames=("names", "pool"))
         self._shapes: dict[str, tuple[int, ...]] | None = None
 
     def activation_shapes(self, variables: Variables) -> dict[str, tuple[int, ...]]:
@@ -46,7 +59,7 @@ class Runner:
         self, variables: Variables, examples: Examples, batch_size: int | None = None
     ) -> Iterator[np.ndarray]:
         """Logits or image embeddings, a batch at a time."""
-        return self._map(functools.partial(self._images, variables), examples, batch_size)
+        return self.map(functools.partial(self._images, variables), examples, batch_size)
 
     def compile_outputs(self, variables: Variables, examples: Examples) -> None:
         """Compiles what `outputs` will need. It reads only the shapes of `variables`."""
@@ -60,6 +73,19 @@ class Runner:
     ) -> np.ndarray:
         return np.concatenate(list(self.outputs(variables, examples, batch_size)))
 
+    def activation_batches(
+        self,
+        variables: Variables,
+        examples: Examples,
+        names: tuple[str, ...],
+        batch_size: int | None = None,
+        pool: Pooling | None = None,
+        crop: bool = True,
+    ) -> Iterator[dict[str, np.ndarray]]:
+        program = functools.partial(self._activations, variables, names=names, pool=pool)
+        for batch in self.map(program, examples, batch_size, crop):
+            yield {name: batch[name] for name in names}  # JAX sorts the keys.
+
     def activations(
         self,
         variables: Variables,
@@ -67,16 +93,8 @@ class Runner:
         names: tuple[str, ...],
         batch_size: int | None = None,
     ) -> dict[str, np.ndarray]:
-        program = functools.partial(self._activations, variables, names=names)
-        whole: dict[str, np.ndarray] = {}
-        start = 0
-        for batch in self._map(program, examples, batch_size):
-            for name, values in batch.items():
-                if start == 0:
-                    whole[name] = np.empty((len(examples), *values.shape[1:]), values.dtype)
-                whole[name][start : start + len(values)] = values
-            start += len(values)
-        return {name: whole[name] for name in names}
+        batches = self.activation_batches(variables, examples, names, batch_size)
+        return joined(batches, len(examples))
 
     def texts(self, variables: Variables, tokens: np.ndarray) -> np.ndarray:
         """Text embeddings. The text tower is causal, so cutting the padding changes nothing."""
@@ -104,9 +122,14 @@ class Runner:
         devices = len(self.placement.devices)
         return math.ceil(size / devices) * devices
 
-    def _map(
-        self, program: Callable[[jax.Array], Any], examples: Examples, batch_size: int | None
+    def map(
+        self,
+        program: Callable[[jax.Array], Any],
+        examples: Examples,
+        batch_size: int | None = None,
+        crop: bool = True,
     ) -> Iterator[Any]:
+        """What a compiled `program` makes of each batch of fitted inputs, without the padding."""
         count = len(examples)
         size = self._batch_size(count, batch_size)
         starts = range(0, count, size)
@@ -114,7 +137,8 @@ class Runner:
             lambda start: self.placement.share(np.arange(start, start + size).clip(max=count - 1)),
             starts,
         )
-        batches = read_batches(examples, self.caller.reading, shares)
+        reading = self.caller.reading if crop else self.caller.reading.uncropped()
+        batches = read_batches(examples, reading, shares)
         with contextlib.closing(batches), progress_bar(count, "Running", " examples") as bar:
             for start, inputs in zip(starts, batches, strict=True):
                 real = min(size, count - start)

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from zoo.data.preprocessing import Preprocessing
 from zoo.layers.taps import NO_TAPS, Taps
 
 Variables = dict[str, Any]
+Pooling = Literal["mean", "max"]
 
 
 def accepted(module: nn.Module, **keywords: Any) -> dict[str, Any]:
@@ -26,6 +27,11 @@ def accepted(module: nn.Module, **keywords: Any) -> dict[str, Any]:
 
 def initialize(module: nn.Module, key: jax.Array, inputs: jax.Array) -> Variables:
     return dict(module.init(key, inputs, **accepted(module, train=False)))
+
+
+def pooled(x: jax.Array, pool: Pooling | None) -> jax.Array:
+    """One value a channel, over all places or tokens. A dense layer is left as it is."""
+    return x if pool is None else getattr(x, pool)(axis=tuple(range(1, x.ndim - 1)))
 
 
 class _EveryName(Mapping[str, Callable[[jax.Array], jax.Array]]):
@@ -91,7 +97,11 @@ class Caller:
         return self.module.apply(self._cast(variables), tokens, method="encode_text")  # type: ignore
 
     def activations(
-        self, variables: Variables, inputs: jax.Array, names: tuple[str, ...]
+        self,
+        variables: Variables,
+        inputs: jax.Array,
+        names: tuple[str, ...],
+        pool: Pooling | None = None,
     ) -> dict[str, jax.Array]:
         """Named activations. Under `jit`, nothing after the last of them is computed."""
         seen: dict[str, jax.Array] = {}
@@ -100,7 +110,7 @@ class Caller:
             return lambda x: seen.setdefault(name, x)
 
         self.images(variables, inputs, {name: recorder(name) for name in names})
-        return {name: seen[name].astype(jnp.float32) for name in names}
+        return {name: pooled(seen[name].astype(jnp.float32), pool) for name in names}
 
     def activation_shapes(self, variables: Variables) -> dict[str, tuple[int, ...]]:
         """One example's shape at every named activation, `.pre` included, in forward order."""
