@@ -47,6 +47,23 @@ _MODELS = {
     "clip_resnet": _builtin(
         "clip_resnet:ClipResNet", "CLIP's ResNet-50, with attention pooling", image_size=224
     ),
+    "hmax": _builtin(
+        "hmax:HMAX", "Gabor filters, prototypes and max pooling (Serre et al., 2007)", grey=True
+    ),
+    "cornet": _builtin(
+        "cornet:CORnet", "Recurrent visual areas (Kubilius et al., 2018)", grey=True
+    ),
+    "spatial_transformer": _builtin(
+        "spatial_transformer:SpatialTransformer",
+        "A learnt warp before a classifier (Jaderberg et al., 2015)",
+        grey=True,
+    ),
+    "capsnet": _builtin(
+        "capsnet:CapsNet", "Capsules with dynamic routing (Sabour et al., 2017)", grey=True
+    ),
+    "glimpse": _builtin(
+        "glimpse:Glimpse", "A small fovea that moves (after Mnih et al., 2014)", grey=True
+    ),
     "dual_encoder": _builtin(
         "dual_encoder:DualEncoder",
         "An image model and a text Transformer",
