@@ -74,7 +74,11 @@ class Freezing:
         return nn.intercept_methods(intercept)
 
     def trunk_end(self, layers: Sequence[str]) -> str | None:
-        """The last of the named activations that no trained parameter comes before."""
+        """The last cut point among the named activations that no trained parameter comes before.
+
+        `NAME.anything` belongs to the layer `NAME`. A layer with activations on both sides of a
+        place, as a recurrent one has, carries its state around that place, which is then no cut.
+        """
 
         def owners(paths: frozenset[ParamPath]) -> set[str]:
             images = [
@@ -83,7 +87,10 @@ class Freezing:
             return {path[1] if path[0] == "image" else path[0] for path in images}
 
         trained, frozen = owners(self.trained), owners(self.frozen)
-        if not trained <= set(layers):
+        order = [name.partition(".")[0] for name in layers]
+        if not trained <= set(order):
             return None  # Some trained parameter's place in the order is unknown.
-        trunk = layers[: min((layers.index(name) for name in trained), default=len(layers))]
-        return trunk[-1] if frozen & set(trunk) else None
+        for end in range(min(map(order.index, trained), default=len(order)), 0, -1):
+            if frozen & set(order[:end]) and not set(order[:end]) & set(order[end:]):
+                return layers[end - 1]
+        return None
