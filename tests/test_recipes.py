@@ -1,7 +1,7 @@
 import pytest
 
 from zoo import ZooError, recipes
-from zoo.api.resolving import resolve
+from zoo.api.resolving import folder_for, resolve
 from zoo.config import Recipe
 from zoo.models import registry
 
@@ -61,3 +61,11 @@ def test_a_broken_file_is_named_with_its_line(tmp_path):
     (tmp_path / "mine.toml").write_text("epochs = 1\nmodel = lenet\n")
     with pytest.raises(ZooError, match=r"mine\.toml.*line 2"):
         recipes.read_config(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("asked", "folder"),
+    [({}, "lenet-digits-aa0bbb46"), ({"model": "mlp", "dataset": "mnist"}, "mlp-mnist-d5cf77e2")],
+)
+def test_new_keys_do_not_move_a_released_recipe_to_another_folder(asked, folder):
+    assert folder_for(resolve(asked)[0], "", None).path.name == folder

@@ -37,6 +37,25 @@ class Section(BaseModel):
     )
 
 
+SetSizes = Annotated[
+    list[PositiveInt],
+    BeforeValidator(lambda x: [x] if isinstance(x, int) else x),
+    AfterValidator(lambda sizes: list(dict.fromkeys(sizes))),
+    Field(min_length=1),
+]
+
+
+class SearchConfig(Section):
+    """The `search:` datasets. A count is a total, or a list with one for each set size."""
+
+    set_sizes: SetSizes = Field(default=[1, 2, 4, 8])
+    train: PositiveInt | list[PositiveInt] = 6400
+    val: PositiveInt | list[PositiveInt] = 200
+    test: PositiveInt | list[PositiveInt] = 800
+    grid: Annotated[int, Field(ge=1, le=15)] = 5
+    seed: NonNegativeInt = 0
+
+
 class DataConfig(Section):
     holdout: Fraction | None = None
     holdout_seed: NonNegativeInt = 0
@@ -47,6 +66,10 @@ class DataConfig(Section):
     label_column: str = "label"
     caption_column: str = "caption"
     skip_unreadable: bool = False
+    # A recipe's text names its folder under runs/, so a key that it does not use stays out.
+    search: SearchConfig = Field(
+        default_factory=SearchConfig, exclude_if=lambda search: search == SearchConfig()
+    )
 
 
 class AugmentConfig(Section):
@@ -58,7 +81,7 @@ class AugmentConfig(Section):
 
 
 class OptimizerConfig(Section):
-    name: Literal["adamw", "sgd", "muon"] = "adamw"
+    name: Literal["adamw", "sgd", "momentum", "muon"] = "adamw"
     learning_rate: PositiveFloat = 1e-3
     schedule: Literal["cosine", "linear", "constant"] = "cosine"
     warmup: Fraction = 0.1

@@ -119,6 +119,14 @@ def flattened(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
+def _keys(section: "Section", prefix: str = "") -> Iterator[str]:
+    for key, value in section:
+        if hasattr(value, "model_dump"):
+            yield from _keys(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}"
+
+
 def validated(schema: type[SectionT], table: Table) -> SectionT:
     """Checks a table; the error names the field, or the nearest key to an unknown one."""
     import pydantic  # `zoo list` reads recipes without it.
@@ -130,11 +138,9 @@ def validated(schema: type[SectionT], table: Table) -> SectionT:
     key, value = ".".join(map(str, problem["loc"])), problem["input"]
     if problem["type"] == "extra_forbidden":
         key = next(flattened({key: value}))[0]
-        raise unknown("key", key, dict(flattened(schema().model_dump())))
+        raise unknown("key", key, _keys(schema()))
     if problem["type"] == "model_type":
-        inside = [
-            each for each, _ in flattened(schema().model_dump()) if each.startswith(f"{key}.")
-        ]
+        inside = [each for each in _keys(schema()) if each.startswith(f"{key}.")]
         raise ZooError(f"{key} is a section, not a value. Its keys are {listed(inside)}.")
     if key == "model" and isinstance(value, dict):
         raise ZooError(f"model is a name. Its options go under architecture: {listed(value)}.")

@@ -10,6 +10,7 @@ from zoo.checkpoints.description import Weights
 from zoo.config import AugmentConfig, Recipe
 from zoo.data.captions import Captions
 from zoo.data.dataset import Dataset, Examples
+from zoo.evaluation import detection
 from zoo.evaluation.classes import match_classes
 from zoo.evaluation.harness import Harness, Scores, choose_task
 from zoo.evaluation.runner import Runner
@@ -91,7 +92,7 @@ class Assembly:
             name: value
             for name, value in scores.metrics.items()
             if name in ("loss", "accuracy") or "recall" in name
-        }
+        } | detection.flat(scores.metrics.get("by_set_size", {}))
         return {
             f"{split}_{name}": value for name, value in (shown | {"score": scores.headline}).items()
         }
@@ -118,11 +119,7 @@ def _past_frozen_trunk(
     log.info("Computing the frozen layers up to %s once.", entry)
     placed = runner.placement.put(variables)
     splits = {
-        name: Examples.from_array(
-            runner.activations(placed, examples, (entry,))[entry],
-            examples.labels,
-            examples.captions,
-        )
+        name: examples.with_inputs(runner.activations(placed, examples, (entry,))[entry])
         for name, examples in dataset.splits.items()
     }
     return dataclasses.replace(caller, entry=entry, entry_shape=shapes[entry]), splits

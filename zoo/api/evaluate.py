@@ -108,7 +108,9 @@ def _open(
     source = recipe["dataset"] if spec is None else spec
 
     def opened(settings: recipes.Table) -> Dataset:
-        return open_dataset(source, recipes.validated(DataConfig, settings | asked), data_dir)
+        return open_dataset(
+            source, recipes.validated(DataConfig, recipes.merged(settings, asked)), data_dir
+        )
 
     def scores_test(data: Dataset) -> bool:
         return split in (None, "test") and "test" in data.splits

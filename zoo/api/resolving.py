@@ -12,6 +12,7 @@ from zoo.checkpoints.description import Weights
 from zoo.checkpoints.opening import canonical, open_weights
 from zoo.checkpoints.run_folder import RUNS, RunFolder
 from zoo.config import Recipe
+from zoo.data.catalog import DATASETS
 from zoo.data.templates import read_templates
 from zoo.errors import ZooError, listed
 from zoo.models import registry
@@ -36,10 +37,14 @@ def resolve(asked: recipes.Table) -> tuple[Recipe, Weights | None]:
         defaults.pop("architecture", None)  # The weights have their own.
     if first.rule != "gradient":
         defaults.pop("loss", None)
+    if first.dataset in DATASETS and DATASETS[first.dataset].displays:
+        defaults.pop("augment", None)  # A shift can push the target out; a mirrored 2 is a 5.
     table = recipes.merged({"epochs": 10}, defaults, asked, {"model": model})
     recipe = recipes.validated(Recipe, table)
     if entry.dual and recipe.rule != "gradient":
         raise ZooError(f"rule = {recipe.rule!r} is for classifiers, and {model} is not one.")
+    if recipe.dataset == "search:2v5" and recipe.augment.flip:
+        raise ZooError("A mirrored 2 is a 5, so augment.flip would falsify search:2v5's labels.")
     # Files are read or named in full, so that the recipe means the same from any directory.
     fixed: recipes.Table = {
         "text.templates": read_templates(recipe.text.templates),

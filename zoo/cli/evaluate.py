@@ -8,7 +8,7 @@ from typing import Any
 from absl import flags
 
 from zoo.cli import shared_flags
-from zoo.reports.tables import aligned, headline
+from zoo.reports.tables import aligned, headline, set_size_rows
 
 MOST_LISTED_CLASSES = 20
 
@@ -37,4 +37,5 @@ def run(operands: list[str], **options: Any) -> None:
         rows += [("loss", f"{result['loss']:.4f}"), ("top-5", f"{result['top5_accuracy']:.2%}")]
         if len(classes := result["per_class_accuracy"]) <= MOST_LISTED_CLASSES:
             rows += [(f"class {name}", f"{share:.2%}") for name, share in classes.items()]
-    print(f"{aligned(rows)}\n{result['split']} {headline(result)}")
+    print(*map(aligned, filter(None, [rows, set_size_rows(result)])), sep="\n")
+    print(f"{result['split']} {headline(result)}")

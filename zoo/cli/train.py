@@ -13,7 +13,7 @@ from absl import flags
 
 from zoo.cli import shared_flags
 from zoo.errors import ZooError
-from zoo.reports.tables import headline
+from zoo.reports.tables import aligned, headline, set_size_rows
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -60,4 +60,6 @@ def run(operands: list[str], **options: Any) -> None:
         os._exit(1)
     if sharding.is_writer():
         print(f"Run folder: {folder.path}\nReport: {folder.report}")
+        if rows := set_size_rows(metrics):
+            print(aligned(rows))
         print(f"{split} {headline(metrics)}" if split else "Nothing was held out to score.")

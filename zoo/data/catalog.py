@@ -9,6 +9,7 @@ from typing import NamedTuple
 class Entry(NamedTuple):
     reader: str  # "module:function", within zoo.data.builtin.
     summary: str
+    displays: bool = False  # Search displays: the reader takes `data.search`, not a folder.
 
 
 DATASETS = {
@@ -20,4 +21,11 @@ DATASETS = {
     "and": Entry("logic:read", "the 4 rows of AND's truth table"),
     "or": Entry("logic:read", "the 4 rows of OR's truth table"),
     "xor": Entry("logic:read", "the 4 rows of XOR's truth table, which no line separates"),
+    "search:feature": Entry("search:generate", "Is there a red bar among green ones?", True),
+    "search:conjunction": Entry(
+        "search:generate",
+        "Is there an upright red bar among upright green and flat red ones?",
+        True,
+    ),
+    "search:2v5": Entry("search:generate", "Is there a digital 2 among 5s?", True),
 }

@@ -34,6 +34,7 @@ class Examples:
     rows: np.ndarray
     labels: np.ndarray | None = None  # int32 indices into `Dataset.classes`.
     captions: Captions | None = None
+    set_sizes: np.ndarray | None = None  # Of search displays, whose label 1 means "present".
 
     @classmethod
     def from_store(
@@ -58,12 +59,18 @@ class Examples:
         chain = Chain(stores)
         labels = [part.labels for part in parts if part.labels is not None]
         captions = [part.captions for part in parts if part.captions is not None]
+        set_sizes = [part.set_sizes for part in parts if part.set_sizes is not None]
         return cls(
             stores[0] if len(stores) == 1 else chain,
             np.concatenate([part.rows + chain.starts[stores.index(part.store)] for part in parts]),
             np.concatenate(labels) if len(labels) == len(parts) else None,
             [texts for part in captions for texts in part] if len(captions) == len(parts) else None,
+            np.concatenate(set_sizes) if len(set_sizes) == len(parts) else None,
         )
+
+    def with_inputs(self, inputs: np.ndarray) -> "Examples":
+        """The same examples, with a row of `inputs` standing in for each image."""
+        return dataclasses.replace(self, store=ArrayStore(inputs), rows=np.arange(len(inputs)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -81,6 +88,7 @@ class Examples:
             self.rows[chosen],
             None if self.labels is None else self.labels[chosen],
             None if self.captions is None else [self.captions[index] for index in chosen],
+            None if self.set_sizes is None else self.set_sizes[chosen],
         )
 
     def read(self, indices: ArrayLike, preprocessing: Preprocessing) -> np.ndarray:

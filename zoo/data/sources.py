@@ -75,7 +75,7 @@ def _read(spec: Spec, config: DataConfig, root: Path) -> Dataset:
     if isinstance(spec, str) and spec in DATASETS:
         module, function = DATASETS[spec].reader.split(":")
         reader = getattr(importlib.import_module(f"zoo.data.builtin.{module}"), function)
-        return reader(spec, root / spec)
+        return reader(spec, config.search if DATASETS[spec].displays else root / spec)
     if isinstance(spec, str) and spec.startswith("tfds:"):
         from zoo.data.tfds import read_tfds
 

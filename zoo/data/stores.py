@@ -1,9 +1,10 @@
 """Where inputs are kept. A store hands out any of its rows, fitted to a model's input."""
 
+import abc
 import functools
 import hashlib
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -34,6 +35,16 @@ class Store(Protocol):
 
     def digest(self, rows: np.ndarray) -> bytes:
         """A hash of those rows' contents, in order."""
+
+
+class Drawn(abc.ABC):
+    """A store of generated images. Training keeps only their `codes` on the device."""
+
+    codes: np.ndarray
+
+    @abc.abstractmethod
+    def draw(self, codes: Any, preprocessing: Preprocessing) -> Any:
+        """The fitted images for some rows of `codes`, as a pure JAX function."""
 
 
 class ArrayStore:

@@ -13,7 +13,7 @@ from zoo.data.dataset import Examples
 from zoo.data.templates import prompts_for
 from zoo.data.tokenizer import Tokenizer
 from zoo.errors import ZooError, listed, unknown
-from zoo.evaluation import classification, probe, retrieval
+from zoo.evaluation import classification, detection, probe, retrieval
 from zoo.evaluation.classes import match_classes
 from zoo.evaluation.classification import Guesses
 from zoo.evaluation.runner import Runner
@@ -83,10 +83,10 @@ class Harness:
         assert examples.labels is not None
         if task == "zero_shot":
             logits = self.zero_shot_logits(examples, classes, templates)
-            return self._compare(logits, examples.labels, classes)
+            return self._compare(logits, examples, examples.labels, classes)
         labels, names = self._own_labels(examples.labels, classes)
         logits = self.runner.outputs(self.variables, examples, self.batch_size)
-        return self._compare(logits, labels, names)
+        return self._compare(logits, examples, labels, names)
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         return self.runner.texts(self.variables, tokenize(self.require_text(), texts)[0])
@@ -112,7 +112,7 @@ class Harness:
         shots = self._features(pool.take(rows), config.layer)
         read_out = probe.fit_probe(shots, pool.labels[rows], len(classes))
         logits = read_out(self._features(examples, config.layer))
-        scores = self._compare(iter([logits]), examples.labels, classes)
+        scores = self._compare(iter([logits]), examples, examples.labels, classes)
         scores.metrics["probe_examples"] = len(rows)
         return scores
 
@@ -154,10 +154,18 @@ class Harness:
         return matched[labels], [*known, *(classes[each] for each in strangers)]
 
     def _compare(
-        self, logits: Iterator[np.ndarray], labels: np.ndarray, classes: Sequence[str]
+        self,
+        logits: Iterator[np.ndarray],
+        examples: Examples,
+        labels: np.ndarray,
+        classes: Sequence[str],
     ) -> Scores:
         guesses = classification.compare(logits, labels, classes, self.keep_logits)
-        return Scores(guesses.summary(), guesses)
+        metrics = guesses.summary()
+        if examples.set_sizes is not None:
+            outcomes = np.asarray(examples.labels) == 1, guesses.guesses == labels
+            metrics["by_set_size"] = detection.by_set_size(examples.set_sizes, *outcomes)
+        return Scores(metrics, guesses)
 
     def _retrieval(self, examples: Examples) -> Scores:
         captions = Captions.of(examples, None, ())

@@ -51,6 +51,21 @@ def curves(rows: list[dict[str, Any]]) -> "Figure":
     return figure
 
 
+def set_size_curves(rows: list[dict[str, Any]]) -> "Figure":
+    figure, grid = panels(1, 2)
+    for axes, (measure, title) in zip(
+        grid,
+        {"val_accuracy": "Validation accuracy", "val_d_prime": "Validation d'"}.items(),
+        strict=True,
+    ):
+        for name in (name for name in rows[-1] if name.startswith(f"{measure}@")):
+            points = [(row["epoch"], row[name]) for row in rows if name in row]
+            axes.plot(*zip(*points, strict=True), marker=".", label=name.partition("@")[2])
+        axes.set(title=title, xlabel="epoch")
+        axes.legend(title="set size", frameon=False)
+    return figure
+
+
 def tiled(tiles: np.ndarray, columns: int, gap: int = 1) -> np.ndarray:
     """Lays [count, height, width, channels] out in rows, on white."""
     count, height, width, channels = tiles.shape

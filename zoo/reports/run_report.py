@@ -37,6 +37,7 @@ def write_run_report(
     description, recipe = weights.description, run.read_recipe()
     guesses = scores and scores.guesses
     filters = _first_filters(weights)
+    set_sizes = scores and tables.set_size_rows(scores.metrics)
     page.write_page(
         run.report,
         "run.html",
@@ -45,6 +46,8 @@ def write_run_report(
         headline=scores and tables.headline(scores.metrics),
         last=rows[-1] if rows else None,
         curves=page.drawing(figures.curves(rows)),
+        set_sizes=set_sizes,
+        set_size_curves=set_sizes and page.drawing(figures.set_size_curves(rows)),
         confusion=guesses and scores and _confusion(scores.metrics),
         mistakes=guesses and examples and _mistakes(guesses, examples, description.preprocessing),
         filters=None if filters is None else page.picture(figures.filter_sheet(filters)),

@@ -73,6 +73,26 @@ def aligned(rows: Iterable[Sequence[Any]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
+def set_size_rows(metrics: dict[str, Any]) -> list[list[str]]:
+    """A header and a row a set size, with 95% intervals. Other data than search gives none."""
+    names = {
+        "accuracy": "accuracy",
+        "hits": "hits",
+        "false_alarms": "false alarms",
+        "d_prime": "d'",
+    }
+
+    def cell(scores: dict[str, Any], name: str) -> str:
+        form = "{:.2f} ({:.2f} to {:.2f})" if name == "d_prime" else "{:.1%} ({:.1%} to {:.1%})"
+        return form.format(scores[name], *scores[f"{name}_ci95"]) if name in scores else ""
+
+    rows = [
+        [size, str(scores["examples"]), *(cell(scores, name) for name in names)]
+        for size, scores in metrics.get("by_set_size", {}).items()
+    ]
+    return rows and [["set size", "displays", *names.values()], *rows]
+
+
 def headline(metrics: dict[str, Any]) -> str:
     """A result of the harness in one line."""
     if "accuracy" not in metrics:

@@ -4,12 +4,14 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 
+import jax
 import numpy as np
 
 from zoo.data import loading
 from zoo.data.dataset import Examples
 from zoo.data.order import LazyBatches, Order
 from zoo.data.preprocessing import Preprocessing
+from zoo.data.stores import Drawn
 from zoo.sharding import Placement
 from zoo.training.step import Batch
 
@@ -28,9 +30,10 @@ class Feed:
     ) -> None:
         self.examples, self.preprocessing = examples, preprocessing
         self.order, self.placement = order, placement
+        self._drawn = examples.store if isinstance(examples.store, Drawn) else None
         # With several processes, each streams its own share and never holds the others'.
-        self.resident = not placement.spans_processes and loading.fits_in_memory(
-            examples, preprocessing
+        self.resident = self._drawn is not None or (
+            not placement.spans_processes and loading.fits_in_memory(examples, preprocessing)
         )
         self.capacity = 1 if one_step_a_call else MOST_STEPS_A_CALL
         if not self.resident:
@@ -38,7 +41,13 @@ class Feed:
             self.capacity = min(self.capacity, max(STREAMED_VALUES_A_CALL // values, 1))
 
     def whole_set(self) -> np.ndarray | None:
+        if self._drawn is not None:
+            return self._drawn.codes[self.examples.rows]
         return loading.load_all(self.examples, self.preprocessing) if self.resident else None
+
+    def fitted(self, rows: jax.Array) -> jax.Array:
+        """The inputs, from rows of the whole set or of a chunk. Generated ones are drawn here."""
+        return rows if self._drawn is None else self._drawn.draw(rows, self.preprocessing)
 
     @contextlib.contextmanager
     def chunks(self, start: int, stop: int) -> Iterator[Callable[[int, int], Batch]]:

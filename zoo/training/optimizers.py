@@ -51,12 +51,12 @@ def make_optimizer(
     decay = optax.add_decayed_weights(
         config.weight_decay, lambda params: {path: each.ndim > 1 for path, each in params.items()}
     )
-    momentum = optax.trace(config.momentum, nesterov=True)
+    momentum = optax.trace(config.momentum, nesterov=config.name != "momentum")
     stages = [optax.clip_by_global_norm(config.clip_norm)] if config.clip_norm else []
     match config.name:
         case "adamw":
             stages += [optax.scale_by_adam(config.momentum), decay, rescale]
-        case "sgd":
+        case "sgd" | "momentum":
             stages += [decay, momentum, rescale]
         case "muon":
             rest = optax.chain(rescale, optax.add_decayed_weights(config.weight_decay), momentum)

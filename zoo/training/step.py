@@ -1,6 +1,7 @@
 """One training step, and many of them in one call. No logging, clock or file."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -58,6 +59,7 @@ class Step:
     augmentation: AugmentConfig
     placement: Placement
     parts: int = 1
+    fitted: Callable[[jax.Array], jax.Array] = lambda inputs: inputs
 
     def split(self, variables: Variables) -> tuple[Params, Params, Variables]:
         """The trained parameters, the frozen ones, and the other collections."""
@@ -74,7 +76,7 @@ class Step:
             inputs = jax.lax.with_sharding_constraint(inputs, self.placement.split())
         preprocessing = self.caller.preprocessing
         grey = jnp.array(preprocessing.mean) * preprocessing.scale
-        inputs = augment(inputs, augment_key, batch.mirrored, self.augmentation, grey)
+        inputs = augment(self.fitted(inputs), augment_key, batch.mirrored, self.augmentation, grey)
 
         def loss_of(params: Params) -> tuple[jax.Array, tuple[Metrics, Variables]]:
             variables = joined(state._replace(params=params), constants.frozen)

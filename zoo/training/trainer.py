@@ -76,6 +76,11 @@ class Trainer:
             self.steps = max(self.steps, recipe.fewest_steps or 1)
         schedule = make_schedule(recipe.optimizer, self.steps)
         paths = flatten_dict(variables["params"])
+        # XLA's own CPU convolutions, which a user's module has, are far slower inside a loop.
+        names = [recipe.model, getattr(caller.module, "tower", recipe.model)]
+        stock = placement.devices[0].platform == "cpu" and not all(map(is_builtin, names))
+        order = Order(self.examples, self.batch_size, recipe.seed)
+        self.feed = Feed(examples, caller.reading, order, placement, one_step_a_call=stock)
         self.pure = Step(
             caller,
             objective,
@@ -85,12 +90,8 @@ class Trainer:
             recipe.augment,
             placement,
             recipe.batch_parts,
+            self.feed.fitted,
         )
-        # XLA's own CPU convolutions, which a user's module has, are far slower inside a loop.
-        names = [recipe.model, getattr(caller.module, "tower", recipe.model)]
-        stock = placement.devices[0].platform == "cpu" and not all(map(is_builtin, names))
-        order = Order(self.examples, self.batch_size, recipe.seed)
-        self.feed = Feed(examples, caller.reading, order, placement, one_step_a_call=stock)
         self._shard = recipe.shard_parameters
         data = Constants(np.uint32(recipe.seed), {}, targets, self.feed.whole_set())
         self.constants = placement.put(data)
