@@ -7,44 +7,64 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from zoo.api.ablate import ablate
     from zoo.api.benchmark import benchmark
     from zoo.api.evaluate import evaluate
     from zoo.api.export import export
+    from zoo.api.extract import extract
     from zoo.api.network import Network, load
+    from zoo.api.neuron import neuron
+    from zoo.api.rsa import cka, rsa
     from zoo.api.search import search
     from zoo.api.train import train
+    from zoo.api.visualize import visualize
     from zoo.errors import ZooError
+    from zoo.interpret.interventions import replace_units
     from zoo.models.registry import create_model, list_models, register_model
     from zoo.studies.running import study
 
 _HOMES = {
     "Network": "api.network",
     "ZooError": "errors",
+    "ablate": "api.ablate",
     "benchmark": "api.benchmark",
+    "cka": "api.rsa",
     "create_model": "models.registry",
     "evaluate": "api.evaluate",
     "export": "api.export",
+    "extract": "api.extract",
     "list_models": "models.registry",
     "load": "api.network",
+    "neuron": "api.neuron",
     "register_model": "models.registry",
+    "replace_units": "interpret.interventions",
+    "rsa": "api.rsa",
     "search": "api.search",
     "study": "studies.running",
     "train": "api.train",
+    "visualize": "api.visualize",
 }
 
 __all__ = [
     "Network",
     "ZooError",
+    "ablate",
     "benchmark",
+    "cka",
     "create_model",
     "evaluate",
     "export",
+    "extract",
     "list_models",
     "load",
+    "neuron",
     "register_model",
+    "replace_units",
+    "rsa",
     "search",
     "study",
     "train",
+    "visualize",
 ]
 
 

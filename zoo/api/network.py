@@ -25,8 +25,10 @@ from zoo.errors import ZooError
 from zoo.evaluation.classification import log_softmax
 from zoo.evaluation.harness import Harness
 from zoo.evaluation.runner import Runner
+from zoo.interpret.activations import collect, shape_of
+from zoo.layers import NO_TAPS, Taps
 from zoo.models import registry
-from zoo.models.calling import Caller, Variables
+from zoo.models.calling import Caller, Pooling, Variables, accepted, recording
 from zoo.sharding import Placement
 
 
@@ -68,9 +70,34 @@ class Network:
         """Probabilities, [images, classes]. A dual encoder takes any `classes`, by name."""
         return np.concatenate(list(self.probabilities(self.examples(images), classes, templates)))
 
-    def activations(self, images: Any, layers: Sequence[str] | str) -> dict[str, np.ndarray]:
+    def activations(
+        self,
+        images: Any,
+        layers: Sequence[str] | str,
+        pool: Pooling | None = None,
+        crop: bool = True,
+    ) -> dict[str, np.ndarray]:
         """The named activations, batch first and channels last."""
-        return self.harness().activations(self.examples(images), _as_list(layers))
+        return collect(self.harness(), self.examples(images), _as_list(layers), pool, crop)
+
+    def apply(
+        self,
+        inputs: jax.Array | np.ndarray,
+        layer: str | None = None,
+        tap: Taps = NO_TAPS,
+        variables: Variables | None = None,
+    ) -> jax.Array:
+        """The outputs, or one layer, for what `preprocess` gives. JAX can transform this.
+
+        Unlike `module.apply`, it refuses a tap whose name is not a layer.
+        """
+        wanted = [] if layer is None else [layer]
+        for name in [*wanted, *tap]:
+            shape_of(self.harness(), name)
+        taps, seen = recording(wanted, tap)
+        keywords = accepted(self.module, train=False, tap=taps)
+        outputs: Any = self.module.apply(variables or self.variables, inputs, **keywords)
+        return outputs if layer is None else seen[layer]
 
     def encode_image(self, images: Any) -> np.ndarray:
         """A dual encoder's image embeddings, of unit length."""

@@ -25,3 +25,23 @@ def templates(values: flags.FlagValues) -> None:
 
 def skip_unreadable(values: flags.FlagValues) -> None:
     flags.DEFINE_bool("skip_unreadable", False, "list unreadable images and go on", values)
+
+
+def examples(values: flags.FlagValues, purpose: str) -> None:
+    """The flags that choose the examples for an instrument."""
+    flags.DEFINE_string("dataset", None, f"{purpose}; by default the run's own", values)
+    text = "train, val, test or all; by default every file, or a packed set's test split"
+    flags.DEFINE_string("split", None, text, values)
+    flags.DEFINE_integer("limit", None, "take only the first N examples", flag_values=values)
+    data_dir(values)
+    skip_unreadable(values)
+
+
+def optimization(values: flags.FlagValues) -> None:
+    """The flags of commands that optimise images."""
+    flags.DEFINE_integer("steps", None, "steps of optimisation (default 256)", flag_values=values)
+    text = "images for each target, pushed to differ (default 1)"
+    flags.DEFINE_integer("variations", None, text, flag_values=values)
+    text = "a folder of images whose theme steers the result; may be repeated"
+    flags.DEFINE_multi_string("facet", [], text, values)
+    flags.DEFINE_integer("seed", None, "of every random draw (default 0)", flag_values=values)

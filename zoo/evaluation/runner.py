@@ -64,7 +64,7 @@ class Runner:
     def compile_outputs(self, variables: Variables, examples: Examples) -> None:
         """Compiles what `outputs` will need. It reads only the shapes of `variables`."""
         none = examples.read(np.arange(0), self.caller.reading)
-        shape = (self._batch_size(len(examples), None), *none.shape[1:])
+        shape = (self.batch_size(len(examples)), *none.shape[1:])
         inputs = jax.ShapeDtypeStruct(shape, none.dtype, sharding=self.placement.split())
         self._images.lower(variables, inputs).compile()
 
@@ -100,7 +100,7 @@ class Runner:
         """Text embeddings. The text tower is causal, so cutting the padding changes nothing."""
         lengths = tokens.argmax(axis=1) + 1
         by_length = np.argsort(lengths, kind="stable")
-        size = self._divisible(min(TEXTS_A_BATCH, _power_of_two(len(tokens))))
+        size = self.divisible(min(TEXTS_A_BATCH, _power_of_two(len(tokens))))
         parts = []
         for start in range(0, len(tokens), size):
             rows = by_length[start : start + size]
@@ -110,15 +110,17 @@ class Runner:
             parts.append(np.asarray(embedded)[: len(rows)])
         return np.concatenate(parts)[np.argsort(by_length)]
 
-    def _batch_size(self, count: int, wanted: int | None) -> int:
+    def batch_size(self, count: int, wanted: int | None = None) -> int:
+        """The size of the batches in which `count` examples are run."""
         usual = min(_power_of_two(VALUES_A_BATCH / math.prod(self.caller.reading.shape)), 256)
         if self.placement.devices[0].platform != "cpu":
             usual *= 4 * len(self.placement.devices)
         # Few sizes mean few compilations; padding a cheap model's batch costs less than one.
         enough = max(_power_of_two(count), usual // 16)
-        return self._divisible(min(wanted or usual, enough))
+        return self.divisible(min(wanted or usual, enough))
 
-    def _divisible(self, size: int) -> int:
+    def divisible(self, size: int) -> int:
+        """The next size that the devices can share evenly."""
         devices = len(self.placement.devices)
         return math.ceil(size / devices) * devices
 
@@ -131,7 +133,7 @@ class Runner:
     ) -> Iterator[Any]:
         """What a compiled `program` makes of each batch of fitted inputs, without the padding."""
         count = len(examples)
-        size = self._batch_size(count, batch_size)
+        size = self.batch_size(count, batch_size)
         starts = range(0, count, size)
         shares = LazyBatches(
             lambda start: self.placement.share(np.arange(start, start + size).clip(max=count - 1)),

@@ -1,15 +1,18 @@
 """Named activations for many examples: a row an example, in order, channels last."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
 import numpy as np
 
 from zoo.data.dataset import Examples
-from zoo.errors import ZooError, unknown
+from zoo.errors import ZooError, listed, unknown
 from zoo.evaluation.harness import Harness
 from zoo.evaluation.runner import joined
 from zoo.models.calling import Pooling
+
+MOST_VALUES_A_BATCH = 2**25  # Of whole maps, which can be a hundred times the size of their image.
 
 
 def shape_of(harness: Harness, layer: str) -> tuple[int, ...]:
@@ -32,6 +35,17 @@ def before_nonlinearity(harness: Harness, layer: str) -> str:
     return f"{layer}.pre" if f"{layer}.pre" in shapes else layer
 
 
+def row_shapes(
+    harness: Harness, layers: Sequence[str], pool: Pooling | None
+) -> dict[str, tuple[int, ...]]:
+    """The shape of a row of each layer, as `stream` gives it."""
+    if not layers:
+        raise ZooError(f"Name at least one layer of: {listed(harness.layers, 40)}.")
+    if pool is not None and pool not in get_args(Pooling):
+        raise unknown("pooling", str(pool), get_args(Pooling))
+    return {layer: shape_of(harness, layer)[-1 if pool else 0 :] for layer in layers}
+
+
 def stream(
     harness: Harness,
     examples: Examples,
@@ -43,14 +57,11 @@ def stream(
 
     `pool` leaves one value a channel. Without `crop`, whole images are stretched to the input.
     """
-    if not layers:
-        raise ZooError(f"Name at least one layer of: {', '.join(harness.layers)}.")
-    for layer in layers:
-        shape_of(harness, layer)
-    if pool is not None and pool not in get_args(Pooling):
-        raise unknown("pooling", str(pool), get_args(Pooling))
+    shapes = row_shapes(harness, layers, pool)
+    most = max(MOST_VALUES_A_BATCH // sum(map(math.prod, shapes.values())), 1)
+    size = harness.batch_size or min(harness.runner.batch_size(len(examples)), most)
     return harness.runner.activation_batches(
-        harness.variables, examples, tuple(dict.fromkeys(layers)), harness.batch_size, pool, crop
+        harness.variables, examples, tuple(shapes), size, pool, crop
     )
 
 

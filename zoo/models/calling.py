@@ -1,8 +1,9 @@
 """Calls any Linen module, the zoo's or a user's, in one way."""
 
 import dataclasses
+import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import jax
@@ -11,7 +12,7 @@ from flax import linen as nn
 
 from zoo.config import Precision
 from zoo.data.preprocessing import Preprocessing
-from zoo.layers.taps import NO_TAPS, Taps
+from zoo.layers.taps import NO_TAPS, Taps, tapped
 
 Variables = dict[str, Any]
 Pooling = Literal["mean", "max"]
@@ -32,6 +33,17 @@ def initialize(module: nn.Module, key: jax.Array, inputs: jax.Array) -> Variable
 def pooled(x: jax.Array, pool: Pooling | None) -> jax.Array:
     """One value a channel, over all places or tokens. A dense layer is left as it is."""
     return x if pool is None else getattr(x, pool)(axis=tuple(range(1, x.ndim - 1)))
+
+
+def recording(names: Iterable[str], tap: Taps = NO_TAPS) -> tuple[Taps, dict[str, jax.Array]]:
+    """Taps that act as `tap` does, and the dict in which they leave what passes on at `names`."""
+    seen: dict[str, jax.Array] = {}
+
+    def record(name: str, x: jax.Array) -> jax.Array:
+        seen[name] = tapped(tap, name, x)
+        return seen[name]
+
+    return {**tap, **{name: functools.partial(record, name) for name in names}}, seen
 
 
 class _EveryName(Mapping[str, Callable[[jax.Array], jax.Array]]):
@@ -104,12 +116,8 @@ class Caller:
         pool: Pooling | None = None,
     ) -> dict[str, jax.Array]:
         """Named activations. Under `jit`, nothing after the last of them is computed."""
-        seen: dict[str, jax.Array] = {}
-
-        def recorder(name: str) -> Callable[[jax.Array], jax.Array]:
-            return lambda x: seen.setdefault(name, x)
-
-        self.images(variables, inputs, {name: recorder(name) for name in names})
+        tap, seen = recording(names)
+        self.images(variables, inputs, tap)
         return {name: pooled(seen[name].astype(jnp.float32), pool) for name in names}
 
     def activation_shapes(self, variables: Variables) -> dict[str, tuple[int, ...]]:

@@ -1,0 +1,69 @@
+"""Optimised images, and the files that they are saved as."""
+
+import dataclasses
+import math
+import os
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from zoo.data.lettering import Style, drawn
+from zoo.files import replacing
+from zoo.reports.figures import tiled
+from zoo.reports.tables import write_json
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".npz", ".json")
+SMALLEST_TILE = 112
+CAPTION_HEIGHT = 36
+
+
+@dataclasses.dataclass(frozen=True)
+class Stimuli:
+    """A row an image. `activations` are those of the images as they are, without distortion."""
+
+    images: np.ndarray  # uint8 [count, height, width, channels], at the model's input size.
+    labels: list[str]
+    activations: np.ndarray
+    layer: str | None  # Where they were read; None is the network's output.
+
+    def sheet(self, columns: int | None = None) -> np.ndarray:
+        """All the images in a grid, each above its label, and enlarged if they are small."""
+        zoom = math.ceil(SMALLEST_TILE / self.images.shape[2])
+        tiles = self.images.repeat(zoom, axis=1).repeat(zoom, axis=2)
+        strip = (CAPTION_HEIGHT, *tiles.shape[2:])
+        captions = [drawn(text, strip, _style(text)) for text in map(_shortened, self.labels)]
+        square = math.ceil(math.sqrt(len(tiles)))
+        columns = columns or (len(tiles) if len(tiles) <= 6 else square)
+        return tiled(np.concatenate([tiles, np.array(captions)], axis=1), columns, gap=4)
+
+    def save(self, path: str | os.PathLike[str], columns: int | None = None) -> None:
+        """Writes an .npz or .json file, the bare image if there is one, or else the sheet."""
+        suffix = Path(path).suffix.lower()
+        if suffix == ".json":
+            return write_json(path, dataclasses.asdict(self))
+        with replacing(path) as draft:
+            if suffix == ".npz":
+                with draft.open("wb") as file:
+                    np.savez(
+                        file, images=self.images, labels=self.labels, activations=self.activations
+                    )
+            else:
+                save_picture(
+                    draft, self.images[0] if len(self.images) == 1 else self.sheet(columns)
+                )
+
+
+def save_picture(path: Path, pixels: np.ndarray) -> None:
+    """Writes uint8 [height, width, 1 or 3] in the format of the path's suffix."""
+    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(path)
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= 30 else f"{label[:14]}…{label[-15:]}"
+
+
+def _style(text: str) -> Style:
+    """One line takes half the strip, so that all captions have letters of about one size."""
+    return Style(width=0.95, height=0.36 if len(textwrap.wrap(text, 12)) == 1 else 0.8)
