@@ -10,9 +10,10 @@ from PIL import Image
 
 from zoo.data.arrays import as_inputs, read_npz
 from zoo.data.dataset import Examples
-from zoo.data.features import feature_places, is_number, read_features
+from zoo.data.features import feature_places, read_features
 from zoo.data.folders import images_in
 from zoo.data.images import ImageStore, Item, refuse_unreadable
+from zoo.data.numbers import is_number
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.stores import ArrayStore
 from zoo.data.tables import TABLE_SUFFIXES, read_table
