@@ -23,6 +23,7 @@ Globs = Annotated[
     Texts, AfterValidator(lambda texts: [x.strip() for text in texts for x in text.split(",")])
 ]
 Precision = Literal["float32", "bfloat16"]
+ClassLoss = Literal["softmax", "margin"]
 Rule = Literal["gradient", "perceptron", "delta", "hebb"]
 
 
@@ -92,6 +93,7 @@ class OptimizerConfig(Section):
 
 
 class LossConfig(Section):
+    classification: ClassLoss = Field(default="softmax", exclude_if=lambda x: x == "softmax")
     label_smoothing: Fraction = 0.0
     contrastive: Literal["softmax", "sigmoid"] = "softmax"
 

@@ -44,7 +44,8 @@ class Assembly:
         objective: Objective
         targets: object
         if self._tokenizer is None:
-            objective = Classification(recipe.rule, recipe.loss.label_smoothing)
+            loss = recipe.loss
+            objective = Classification(recipe.rule, loss.label_smoothing, loss.classification)
             known, aliases = self.description.classes or (), self.description.class_aliases
             targets = match_classes(dataset.classes or (), known, aliases)[train.labels]
         else:

@@ -62,7 +62,7 @@ _MODELS = {
         "capsnet:CapsNet", "Capsules with dynamic routing (Sabour et al., 2017)", grey=True
     ),
     "glimpse": _builtin(
-        "glimpse:Glimpse", "A small fovea that moves (after Mnih et al., 2014)", grey=True
+        "glimpse:Glimpse", "A small fovea that jumps to the peaks of a priority map", grey=True
     ),
     "dual_encoder": _builtin(
         "dual_encoder:DualEncoder",

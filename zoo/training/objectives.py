@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from zoo.config import Rule
+from zoo.config import ClassLoss, Rule
 from zoo.models.calling import Variables
 from zoo.training.optimizers import Params
 
@@ -29,12 +29,23 @@ class Objective(Protocol):
         """Puts parameters back within their bounds after a step."""
 
 
+def margin_loss(logits: jax.Array, wanted: jax.Array) -> jax.Array:
+    """Sabour et al.'s (2017): the wanted sigmoid should pass 0.9, and the rest stay under 0.1."""
+    presence = jax.nn.sigmoid(logits)
+    short, over = jax.nn.relu(0.9 - presence), jax.nn.relu(presence - 0.1)
+    return (wanted * short**2 + 0.5 * (1 - wanted) * over**2).sum(axis=1)
+
+
+_CLASS_LOSSES = {"softmax": optax.softmax_cross_entropy, "margin": margin_loss}
+
+
 @dataclasses.dataclass(frozen=True)
 class Classification:
-    """Cross-entropy, or the function whose gradient is one of the classic learning rules."""
+    """A loss on the logits, or the function whose gradient is one of the classic learning rules."""
 
     rule: Rule = "gradient"
     label_smoothing: float = 0.0
+    kind: ClassLoss = "softmax"
 
     def loss(
         self,
@@ -49,7 +60,7 @@ class Classification:
         match self.rule:
             case "gradient":
                 smoothed = optax.smooth_labels(wanted, self.label_smoothing)
-                losses = optax.softmax_cross_entropy(outputs, smoothed)
+                losses = _CLASS_LOSSES[self.kind](outputs, smoothed)
             case "perceptron":  # Add the input to the right class, take it from the guessed one.
                 losses = ((jax.nn.one_hot(guesses, classes) - wanted) * outputs).sum(axis=1)
             case "delta":  # Add the input in proportion to each output's error.
