@@ -1,0 +1,61 @@
+"""Parallel search, limited by noise: signal detection with the max rule.
+
+Each item gives a response of unit variance, whose mean is 0 for a distractor and d' for the
+target. The answer is "present" if the largest passes a criterion.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.stats import norm
+from jax.typing import ArrayLike
+
+
+def shared_sensitivity(d_prime: ArrayLike, set_size: ArrayLike, capacity: ArrayLike) -> jax.Array:
+    """d' for each of N items. Capacity 0 is unlimited; 1 shares a fixed number of samples."""
+    return d_prime / jnp.power(set_size, capacity / 2)
+
+
+def rates(
+    d_prime: ArrayLike, set_size: ArrayLike, criterion: ArrayLike
+) -> tuple[jax.Array, jax.Array]:
+    """Hits and false alarms."""
+    others_below = norm.cdf(criterion) ** (set_size - 1)
+    return 1 - norm.cdf(criterion - d_prime) * others_below, 1 - norm.cdf(criterion) * others_below
+
+
+def best_criterion(d_prime: ArrayLike, set_size: ArrayLike) -> jax.Array:
+    """The criterion that gives the most correct answers, to 0.005."""
+    criteria = jnp.linspace(0, 6, 1201)
+    d_primes, set_sizes = jnp.broadcast_arrays(d_prime, set_size)
+    hits, false_alarms = rates(d_primes[..., None], set_sizes[..., None], criteria)
+    return criteria[(hits - false_alarms).argmax(axis=-1)]
+
+
+def accuracy(d_prime: ArrayLike, set_size: ArrayLike, capacity: ArrayLike = 0.0) -> jax.Array:
+    """Yes-or-no accuracy at the best criterion. `d_prime` is that of a lone item."""
+    each = shared_sensitivity(d_prime, set_size, capacity)
+    hits, false_alarms = rates(each, set_size, best_criterion(each, set_size))
+    return (hits + 1 - false_alarms) / 2
+
+
+def _expected_below(mean: ArrayLike, items: ArrayLike) -> jax.Array:
+    """The chance that a response with this mean is above those of so many distractors."""
+    noise = jnp.linspace(-6, 6, 241)
+    below = norm.cdf(noise + jnp.expand_dims(mean, -1)) ** jnp.expand_dims(items, -1)
+    return jnp.trapezoid(norm.pdf(noise) * below, noise)
+
+
+def pointing(d_prime: ArrayLike, set_size: ArrayLike) -> jax.Array:
+    """How often the largest response is the target's."""
+    return _expected_below(d_prime, set_size - 1)
+
+
+def two_interval(d_prime: ArrayLike, set_size: ArrayLike) -> jax.Array:
+    """How often the largest response of two displays is in the one that holds the target."""
+    target_wins = _expected_below(d_prime, 2 * set_size - 1)
+    return target_wins + (1 - target_wins) * (set_size - 1) / (2 * set_size - 1)
+
+
+def conjunction_sensitivity(d_prime: ArrayLike, features: int = 2, differing: int = 1) -> jax.Array:
+    """The d' of summed feature responses, when each distractor differs on only some of them."""
+    return differing * d_prime / jnp.sqrt(features)
