@@ -4,6 +4,7 @@ from zoo.layers.backend import jit
 from zoo.layers.blocks import Conv, Dense, flatten, require_images
 from zoo.layers.dropout import Dropout
 from zoo.layers.fusion import keep
+from zoo.layers.hidden import Gain, hidden_layer
 from zoo.layers.noise import by_fan_in, uniform
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.options import Rate, Width
@@ -11,15 +12,30 @@ from zoo.layers.pooling import Pool, adaptive_mean_pool, pool
 from zoo.layers.precision import has_native_bfloat16
 from zoo.layers.products import matmul
 from zoo.layers.taps import NO_TAPS, Taps, tapped
-from zoo.layers.units import Unit, activate, gelu, relu, unit_named
+from zoo.layers.units import (
+    Unit,
+    activate,
+    gaussian,
+    gelu,
+    piecewise_linear,
+    relu,
+    sigmoid,
+    stochastic,
+    threshold,
+    unit_named,
+)
+from zoo.layers.weighted_units import Cubic, RadialBasis, cubic, radial_basis, sigma_pi
 
 __all__ = [
     "NO_TAPS",
     "BatchNorm",
     "Conv",
+    "Cubic",
     "Dense",
     "Dropout",
+    "Gain",
     "Pool",
+    "RadialBasis",
     "Rate",
     "Taps",
     "Unit",
@@ -27,16 +43,25 @@ __all__ = [
     "activate",
     "adaptive_mean_pool",
     "by_fan_in",
+    "cubic",
     "flatten",
+    "gaussian",
     "gelu",
     "has_native_bfloat16",
+    "hidden_layer",
     "jit",
     "keep",
     "matmul",
+    "piecewise_linear",
     "pool",
+    "radial_basis",
     "relu",
     "require_images",
+    "sigma_pi",
+    "sigmoid",
+    "stochastic",
     "tapped",
+    "threshold",
     "uniform",
     "unit_named",
 ]

@@ -7,11 +7,12 @@ from zoo.layers import (
     NO_TAPS,
     Dense,
     Dropout,
+    Gain,
     Rate,
     Taps,
     Width,
     flatten,
-    unit_named,
+    hidden_layer,
 )
 
 
@@ -22,11 +23,12 @@ class MLP(nn.Module):
     hidden: tuple[Width, ...] = (512, 256)
     unit: str = "relu"
     dropout: Rate = 0.0
+    gain: Gain = 1.0
 
     @nn.compact
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         x = flatten(images)
         for number, width in enumerate(self.hidden, 1):
-            x = Dense(width, unit_named(self.unit), name=f"fc{number}")(x, tap)
+            x = hidden_layer(x, width, self.unit, self.gain, f"fc{number}", tap, train=train)
             x = Dropout(self.dropout)(x, train=train)
         return Dense(self.num_classes, name="logits")(x, tap)
