@@ -1,0 +1,79 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import zoo
+from tests.support import bands
+from zoo.api import rsa
+from zoo.cli.main import main
+
+IMAGES = bands(12, seed=5)[0]
+
+
+@pytest.fixture(scope="module")
+def net(band_run):
+    return zoo.load(band_run)
+
+
+@pytest.fixture(scope="module")
+def planted(net):
+    """What two subjects would give whose cortex was pool1."""
+    rdm = 1 - np.corrcoef(net.activations(IMAGES, net.layers)["pool1"].reshape(12, -1))
+    return np.stack([rdm, rdm**3])
+
+
+def test_the_command_finds_the_planted_layer_and_shows_the_rows(
+    band_run, planted, tmp_path, capsys
+):
+    (tmp_path / "in").mkdir()
+    files = [str(tmp_path / "in" / f"<i>$x^${row}.png") for row in range(12)]
+    for file, image in zip(files, IMAGES, strict=True):
+        Image.fromarray(image).save(file)
+    np.save(tmp_path / "it.npy", planted)
+    flags = {"checkpoint": band_run, "dataset": tmp_path / "in", "rdms": tmp_path / "it.npy"}
+    flags |= {"output": tmp_path, "bootstraps": 20, "permutations": 19}
+    assert main(["rsa", *(f"--{name}={value}" for name, value in flags.items())]) == 0
+    assert "pool1 comes closest, with tau-a 1.000" in capsys.readouterr().out
+    result = json.loads((tmp_path / "results.json").read_text())
+    assert result["layers"]["pool1"]["p"] == 0.05 and result["layers"]["logits"]["tau_a"] < 0.9
+    assert result["noise_ceiling"] == pytest.approx([1, 1])
+    rows = list(csv.reader((tmp_path / "rows.csv").read_text().splitlines()))
+    assert rows[1:] == [[str(row), file] for row, file in enumerate(files)]
+    assert np.load(tmp_path / "layer_rdms.npz")["pool1"] == pytest.approx(planted[0], abs=1e-5)
+    page = (tmp_path / "report.html").read_text()
+    assert "&lt;i&gt;$x^$11.png" in page and "<i>" not in page
+
+
+def test_images_in_the_wrong_order_lose_the_match(net, planted, tmp_path):
+    shuffled = np.random.default_rng(0).permutation(IMAGES)
+    result = zoo.rsa(net, shuffled, planted[0], bootstraps=0, permutations=0, output=tmp_path)
+    assert abs(result["layers"]["pool1"]["tau_a"]) < 0.3 and result["noise_ceiling"] is None
+    assert result == json.loads((tmp_path / "results.json").read_text())
+
+
+def test_mistakes_are_named(net, planted, capsys):
+    with pytest.raises(zoo.ZooError, match="12 x 12, but there are 10 images"):
+        zoo.rsa(net, IMAGES[:10], planted)
+    with pytest.raises(zoo.ZooError, match="Choose from: conv1, pool1"):
+        zoo.rsa(net, IMAGES, planted, layers="it")
+    with pytest.raises(zoo.ZooError, match="bootstraps = -1"):
+        zoo.rsa(net, IMAGES, planted, bootstraps=-1)
+    with pytest.raises(zoo.ZooError, match="4 or more images, not 3"):
+        zoo.cka(net, net, IMAGES[:3])
+    assert main(["rsa"]) == main(["rsa", "--rdms=a.npy", "--against=b"]) == 1
+    assert capsys.readouterr().err.count("Give either --rdms") == 2
+
+
+def test_cka_shows_what_training_changed(net, band_run, tmp_path, monkeypatch, capsys):
+    same = zoo.cka(net, net, IMAGES)["cka_debiased"]
+    assert [same[name][name] for name in net.layers] == pytest.approx([1] * len(same))
+    monkeypatch.setattr(rsa, "MOST_FOR_CKA", 12)
+    flags = [f"--checkpoint={band_run}", f"--against={band_run}@0", f"--output={tmp_path}"]
+    assert main(["rsa", *flags, "--layers=conv1,logits"]) == 0
+    assert "Over 12 images drawn from 60" in capsys.readouterr().out
+    cka = json.loads((tmp_path / "results.json").read_text())["cka"]
+    assert list(cka) == ["conv1", "logits"] and list(cka["conv1"]) == net.layers
+    assert cka["logits"]["logits"] < cka["conv1"]["conv1"] < 1

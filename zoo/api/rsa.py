@@ -1,0 +1,173 @@
+"""`zoo.rsa` and `zoo.cka`: a network's layers against measured RDMs, or against another's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from zoo import recipes
+from zoo.api.evaluate import PathLike, as_network
+from zoo.api.extract import open_examples
+from zoo.api.network import Network
+from zoo.config import Section
+from zoo.data import rdms as measurements
+from zoo.data.dataset import Examples
+from zoo.errors import ZooError
+from zoo.files import check_outputs, replacing
+from zoo.interpret.activations import shape_of
+from zoo.interpret.geometry import alignments, grams
+from zoo.interpret.rsa import Draws, compare
+from zoo.models.calling import Pooling
+from zoo.reports import similarity
+from zoo.reports.findings import REPORT, RESULTS, write_findings
+
+MOST_FOR_CKA = 1000  # Images; its matrices grow with their square.
+SHOWN_IMAGES = 16
+LAYER_RDMS = "layer_rdms.npz"
+
+Layers = Sequence[str] | str | None
+
+
+class _Statistics(Section):
+    bootstraps: Draws = 1000
+    permutations: Draws = 1000
+    seed: NonNegativeInt = 0
+
+
+def rsa(
+    checkpoint: Network | PathLike | None,
+    dataset: Any,
+    rdms: measurements.Source,
+    *,
+    layers: Layers = None,
+    pool: Pooling | None = None,
+    crop: bool = True,
+    bootstraps: int = 1000,
+    permutations: int = 1000,
+    seed: int = 0,
+    output: PathLike | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    data_dir: PathLike | None = None,
+    skip_unreadable: bool = False,
+    set: recipes.Settings = (),
+) -> dict[str, Any]:
+    """Scores each layer against `rdms`, a .npy file or an array of [subjects, repeats,] n, n.
+
+    Keywords are the command's flags. The result is what `output`/results.json holds.
+    """
+    asked = {"bootstraps": bootstraps, "permutations": permutations, "seed": seed}
+    statistics = recipes.validated(_Statistics, recipes.from_settings(asked))
+    folder = _folder(output)
+    network = as_network(checkpoint)
+    names = _chosen(network, layers)
+    examples, _, name = open_examples(
+        network, dataset, split, limit, data_dir, skip_unreadable, set
+    )
+    subjects = measurements.read_rdms(rdms, len(examples))
+    own = layer_rdms(network, examples, names, pool, crop)
+    result = {
+        **_origin(network, name, pool, crop),
+        **compare(own, subjects, **statistics.model_dump()),
+        "files": list(examples.names or (f"example {row}" for row in examples.rows)),
+    }
+    if folder:
+        shown = _first_images(network, examples, crop)
+        write_findings(folder, similarity.rsa_findings(result, subjects.mean(axis=0), own, shown))
+        _write_rdms(folder / LAYER_RDMS, own)
+    return result
+
+
+def layer_rdms(
+    network: Network, examples: Examples, layers: Sequence[str], pool: Pooling | None, crop: bool
+) -> dict[str, np.ndarray]:
+    """Each layer's RDM, as its upper triangle."""
+    each = grams(network.harness(), examples, layers, pool, crop)
+    return {name: gram.dissimilarities() for name, gram in each}
+
+
+def cka(
+    checkpoint: Network | PathLike | None,
+    against: Network | PathLike,
+    dataset: Any = None,
+    *,
+    layers: Layers = None,
+    against_layers: Layers = None,
+    pool: Pooling | None = None,
+    crop: bool = True,
+    seed: int = 0,
+    output: PathLike | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    data_dir: PathLike | None = None,
+    skip_unreadable: bool = False,
+    set: recipes.Settings = (),
+) -> dict[str, Any]:
+    """Linear CKA between each layer of two networks: `result["cka"][layer][against_layer]`.
+
+    Of more than 1,000 images, a seeded draw of 1,000 is used.
+    """
+    seed = recipes.validated(_Statistics, recipes.from_settings({"seed": seed})).seed
+    folder = _folder(output)
+    first, second = as_network(checkpoint), as_network(against)
+    sides = (first, _chosen(first, layers)), (second, _chosen(second, against_layers))
+    examples, _, name = open_examples(first, dataset, split, limit, data_dir, skip_unreadable, set)
+    if (available := len(examples)) < measurements.FEWEST_IMAGES:
+        raise ZooError(f"CKA needs {measurements.FEWEST_IMAGES} or more images, not {available}.")
+    drawn = np.random.default_rng(seed).choice(available, min(available, MOST_FOR_CKA), False)
+    examples = examples.take(np.sort(drawn))
+    own, other = (dict(grams(net.harness(), examples, names, pool, crop)) for net, names in sides)
+    result = {
+        **_origin(first, name, pool, crop),
+        "against": second.name,
+        "images": len(examples),
+        "available_images": available,
+        "cka": alignments(own, other, debiased=False),
+        "cka_debiased": alignments(own, other, debiased=True),
+    }
+    if folder:
+        write_findings(folder, similarity.cka_findings(result))
+    return result
+
+
+def _folder(output: PathLike | None) -> Path | None:
+    if output is None:
+        return None
+    folder = Path(output).expanduser()
+    check_outputs([folder / RESULTS, folder / REPORT], [])
+    return folder
+
+
+def _chosen(network: Network, layers: Layers) -> list[str]:
+    names = [name.strip() for name in layers.split(",")] if isinstance(layers, str) else layers
+    names = list(names or network.layers or ["logits"])  # A model without taps is told so below.
+    for name in names:
+        shape_of(network.harness(), name)
+    return names
+
+
+def _origin(network: Network, dataset: str, pool: Pooling | None, crop: bool) -> dict[str, Any]:
+    step = network.description.step
+    return {
+        "checkpoint": network.name,
+        "step": step,
+        "dataset": dataset,
+        "pool": pool,
+        "crop": crop,
+    }
+
+
+def _first_images(network: Network, examples: Examples, crop: bool) -> list[np.ndarray]:
+    reading = network.description.preprocessing
+    rows = np.arange(min(len(examples), SHOWN_IMAGES) if reading.takes_pixels else 0)
+    return list(examples.read(rows, reading if crop else reading.uncropped()))
+
+
+def _write_rdms(path: Path, triangles: dict[str, np.ndarray]) -> None:
+    from scipy.spatial.distance import squareform
+
+    square: dict[str, Any] = {k: squareform(v.astype(np.float32)) for k, v in triangles.items()}
+    with replacing(path) as draft:
+        np.savez(draft, **square)
