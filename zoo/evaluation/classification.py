@@ -18,7 +18,7 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
-def wilson_interval(correct: int, total: int, z: float = Z_95) -> list[float]:
+def wilson_interval(correct: float, total: int, z: float = Z_95) -> list[float]:
     """The 95% interval of a proportion. It stays inside 0 to 1 for small and perfect scores."""
     centre = (correct + z**2 / 2) / (total + z**2)
     reach = z * math.sqrt(correct * (total - correct) / total + z**2 / 4) / (total + z**2)

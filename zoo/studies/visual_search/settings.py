@@ -1,0 +1,96 @@
+"""The protocol of Nicholson and Prinz (2019), and its reduction."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from zoo.config import SearchConfig, Section, SetSizes
+from zoo.errors import ZooError
+
+
+def _names(value: Any) -> Any:
+    return (
+        list(dict.fromkeys(map(str.strip, value.split(",")))) if isinstance(value, str) else value
+    )
+
+
+Stimuli = Annotated[list[Literal["feature", "conjunction", "2v5"]], BeforeValidator(_names)]
+Experiments = Annotated[list[Literal["exp1", "exp2", "control"]], BeforeValidator(_names)]
+Count = PositiveInt | list[PositiveInt]
+
+
+class Settings(Section):
+    backbone: str = "vgg16.imagenet"  # Published weights, a run folder or a file.
+    layer: str | None = None
+    image_size: PositiveInt = 224
+    experiments: Experiments = Field(default=["exp1", "exp2", "control"], min_length=1)
+    stimuli: Stimuli = Field(default=["feature", "conjunction", "2v5"], min_length=1)
+    more_stimuli: Stimuli | None = None  # For Experiment 2 and its control, if they differ.
+    set_sizes: SetSizes = Field(default=[1, 2, 4, 8], min_length=2)
+    train: Count = 6400
+    more_train: Count | None = None  # By default 104,000, in the published shares.
+    val: Count = 200
+    test: Count = 800
+    hidden: list[PositiveInt] = Field(default=[4096, 4096])
+    feature_length: PositiveFloat = 100.0
+    rate: PositiveFloat = 1e-4
+    more_rate: PositiveFloat = 1e-3
+    epochs: PositiveInt = 200
+    more_epochs: PositiveInt | None = None
+    patience: NonNegativeInt = 20
+    replicates: PositiveInt = 5
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 42
+
+
+QUICK = {
+    "backbone": "resnet18.imagenet",
+    "image_size": 96,
+    "more_stimuli": ["2v5"],
+    "train": 1600,
+    "more_train": [500, 1100, 2200, 4400],
+    "hidden": [256, 256],
+    "epochs": 30,
+    "replicates": 1,
+}
+
+PUBLISHED_MORE = {1: 6200, 2: 13_400, 4: 27_800, 8: 56_600}
+
+
+class Condition(NamedTuple):
+    """One cell of the design. Its replicates differ in first weights, order and dropout."""
+
+    experiment: str
+    stimulus: str
+    displays: SearchConfig
+    rate: float
+    epochs: int
+    patience: int | None  # If given, stop early and keep the best epoch by validation.
+
+
+def conditions(settings: Settings) -> list[Condition]:
+    found: list[Condition] = []
+    schedule: tuple[float, int, int | None]
+    for experiment in dict.fromkeys(settings.experiments):
+        train = _more_train(settings) if experiment == "exp2" else settings.train
+        counts = {"train": train, "val": settings.val, "test": settings.test}
+        displays = SearchConfig.model_validate({"set_sizes": settings.set_sizes, **counts})
+        if experiment == "exp1":
+            stimuli, schedule = settings.stimuli, (settings.rate, settings.epochs, None)
+        else:
+            stimuli = settings.more_stimuli or settings.stimuli
+            epochs = settings.epochs if experiment == "control" else settings.more_epochs
+            schedule = (settings.more_rate, epochs or settings.epochs, settings.patience)
+        found += [
+            Condition(experiment, each, displays, *schedule) for each in dict.fromkeys(stimuli)
+        ]
+    return found
+
+
+def _more_train(settings: Settings) -> int | list[int]:
+    counts = settings.more_train or [PUBLISHED_MORE.get(size, 0) for size in settings.set_sizes]
+    if isinstance(counts, list) and (len(counts) != len(settings.set_sizes) or 0 in counts):
+        raise ZooError(
+            f"Experiment 2 needs more_train, with a count for each of the set sizes "
+            f"{settings.set_sizes}. Or leave it out with --set=experiments=exp1."
+        )
+    return counts
