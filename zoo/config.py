@@ -38,6 +38,7 @@ class Section(BaseModel):
     )
 
 
+Grid = Annotated[int, Field(ge=1, le=15)]
 SetSizes = Annotated[
     list[PositiveInt],
     BeforeValidator(lambda x: [x] if isinstance(x, int) else x),
@@ -53,7 +54,7 @@ class SearchConfig(Section):
     train: PositiveInt | list[PositiveInt] = 6400
     val: PositiveInt | list[PositiveInt] = 200
     test: PositiveInt | list[PositiveInt] = 800
-    grid: Annotated[int, Field(ge=1, le=15)] = 5
+    grid: Grid = 5
     seed: NonNegativeInt = 0
 
 
