@@ -1,0 +1,177 @@
+"""How well Gabor functions fit the filters of a learnt first layer."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from flax import linen as nn
+
+from zoo.api.network import load
+from zoo.checkpoints.description import Weights
+from zoo.config import OptimizerConfig
+from zoo.errors import ZooError
+from zoo.layers import Conv, Dense, Pool, flatten, require_images
+from zoo.models.hmax import gabor_wave
+from zoo.reports.figures import filter_sheet, literal, panels
+from zoo.reports.findings import Chapter, Gallery, Plot, Table
+from zoo.reports.run_report import _first_filters
+from zoo.studies.depth import training
+from zoo.studies.depth.settings import Gabors
+from zoo.studies.samples import Sample
+from zoo.training.objectives import Classification
+
+SMALLEST = 5
+STARTS = 3
+SHOWN = 16
+GOOD_FIT = 0.7
+
+
+class Shallow(nn.Module):
+    filters: int
+    size: int
+    num_classes: int
+
+    @nn.compact
+    def __call__(self, images: Any) -> Any:
+        require_images(images, "The network whose filters are fitted", smallest=4)
+        x = Conv(self.filters, self.size, 1, self.size // 2, pool=Pool("pool1"), name="conv1")(
+            images
+        )
+        x = Conv(32, padding=1, pool=Pool("pool2"), name="conv2")(x)
+        return Dense(self.num_classes, name="logits")(flatten(x))
+
+
+def _waves(shape: np.ndarray, size: int) -> np.ndarray:
+    """[pixels, 2]: the even and odd Gabors, less their means. Any phase is a sum of the two."""
+    right, down, angle, frequency, sigma, length = shape
+    y, x = np.indices((size, size)).reshape(2, -1) - (size - 1) / 2
+    wave = gabor_wave(x - right, y - down, angle, 1 / frequency, sigma, sigma / length)
+    return np.column_stack([wave.real - wave.real.mean(), wave.imag - wave.imag.mean()])
+
+
+def fit_gabors(filters: np.ndarray) -> np.ndarray:
+    """The least-squares Gabor, plus a constant, for each of [count, size, size].
+
+    The fit has many local minima, so it starts from the best few shapes of a grid.
+    """
+    from scipy.optimize import least_squares
+
+    size = filters.shape[1]
+    places, angles = np.linspace(-size / 4, size / 4, 3), np.arange(8) * np.pi / 8
+    frequencies, spreads = np.geomspace(0.5 / size, 0.4, 5), (size / 8, size / 4)
+    grid = np.array([*itertools.product(places, places, angles, frequencies, spreads, spreads)])
+    bases = np.linalg.qr([_waves(shape, size) for shape in grid])[0]
+    half = size / 2
+    bounds = [-half, -half, -np.inf, 0.01, 0.5, 0.5], [half, half, np.inf, 0.5, size * 2, size * 2]
+    grid = grid.clip(*bounds)
+
+    def errors(shape: np.ndarray, target: np.ndarray) -> np.ndarray:
+        waves = _waves(shape, size)
+        return waves @ np.linalg.lstsq(waves, target)[0] - target
+
+    def fit(weights: np.ndarray) -> np.ndarray:
+        target = (weights - weights.mean()).ravel() / (weights.std() or 1)
+        explained = np.square(np.einsum("p,gpw->gw", target, bases)).sum(axis=1)
+        options = {"bounds": bounds, "args": (target,), "ftol": 1e-3, "max_nfev": 30}
+        fits = [least_squares(errors, x, **options) for x in grid[np.argsort(-explained)[:STARTS]]]
+        best = min(fits, key=lambda each: each.cost)
+        return weights + best.fun.reshape(size, size) * weights.std()
+
+    return np.array([fit(each) for each in filters])
+
+
+def in_one_colour(filters: np.ndarray) -> np.ndarray:
+    """Each of [count, size, size, channels] along its own main colour axis."""
+    pixels = np.float64(filters).reshape(len(filters), -1, filters.shape[-1])
+    axes = np.linalg.svd(pixels - pixels.mean(axis=1, keepdims=True), full_matrices=False)[2][:, 0]
+    axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
+    return np.einsum("npc,nc->np", pixels, axes).reshape(filters.shape[:3])
+
+
+def assess(filters: np.ndarray) -> dict[str, Any]:
+    """The variance that a Gabor explains in each filter, and in its weights shuffled."""
+    planes = in_one_colour(filters)
+    rows = planes.reshape(len(planes), -1)
+    shuffled = np.random.default_rng(0).permuted(rows, axis=1).reshape(planes.shape)
+    both = np.concatenate([planes, shuffled])
+    fits, variances = fit_gabors(both), both.var(axis=(1, 2))
+    unexplained = np.ones(len(both))  # A constant filter counts as not fitted at all.
+    np.divide((both - fits).var(axis=(1, 2)), variances, out=unexplained, where=variances > 0)
+    own, control = np.split(1 - unexplained, 2)
+    shown = np.argsort(-own)[np.linspace(0, len(own) - 1, min(SHOWN, len(own))).astype(int)]
+    return {
+        "median": float(np.median(own)),
+        "shuffled_median": float(np.median(control)),
+        "explained": own.tolist(),
+        "shuffled": control.tolist(),
+        "pictures": np.round([planes[shown], fits[shown]] / (abs(planes).max() or 1), 4).tolist(),
+    }
+
+
+def of_checkpoints(names: list[str]) -> dict[str, Any]:
+    results = {}
+    for name in names:
+        network = load(name)
+        filters = _first_filters(Weights(network.description, network.variables))
+        if filters is None or filters.shape[1] != filters.shape[2] or filters.shape[1] < SMALLEST:
+            raise ZooError(
+                f"{name} has no square first filters of {SMALLEST}x{SMALLEST} or more, and a Gabor "
+                "fits anything smaller. Try resnet18.imagenet or alexnet.imagenet."
+            )
+        results[name] = assess(filters)
+    return results
+
+
+def measure(settings: Gabors, train: Sample, scored: Sample, seed: int) -> dict[str, Any]:
+    module = Shallow(settings.filters, settings.size, len(train.classes))
+    # Strong decay lets the random starting weights fade, and leaves what the data put there.
+    adam = OptimizerConfig(learning_rate=0.01, weight_decay=1.0)
+    caller = training.caller_for(module, train.examples)
+    _, variables = training.trained(
+        caller,
+        Classification(),
+        train.examples,
+        adam,
+        steps=settings.steps,
+        seed=seed,
+        label="the filters",
+    )
+    return {"trained here": assess(np.moveaxis(variables["params"]["conv1"]["kernel"], -1, 0))}
+
+
+def sentence(results: dict[str, Any]) -> str:
+    shares = [
+        f"{each['median']:.0%} ({name}; shuffled, {each['shuffled_median']:.0%})"
+        for name, each in results.items()
+    ]
+    return f"Of the variance of a median first-layer filter, a Gabor explains {', '.join(shares)}."
+
+
+def chapter(results: dict[str, Any]) -> Chapter:
+    figure, (axes,) = panels(width=6.0)
+    sheets, rows = [], []
+    for name, each in results.items():
+        ranks = np.linspace(0, 100, len(each["explained"]))
+        (line,) = axes.plot(ranks, sorted(each["explained"])[::-1], label=literal(name))
+        axes.plot(ranks, sorted(each["shuffled"])[::-1], ":", color=line.get_color())
+        pictures = np.array(each["pictures"])
+        sheet = filter_sheet(np.concatenate(pictures)[..., None], columns=pictures.shape[1])
+        sheets.append((sheet, name))
+        good = float(np.mean(np.array(each["explained"]) > GOOD_FIT))
+        rows.append([name, len(ranks), each["median"], each["shuffled_median"], good])
+    axes.set(xlabel="filters, from the best fit (%)", ylabel="variance explained", ylim=(0, 1.02))
+    axes.legend(frameon=False)
+    text = (
+        "The receptive fields of simple cells in V1 resemble Gabor functions: gratings in a "
+        "Gaussian window. Each filter is fitted for place, angle, frequency, width, length, phase, "
+        "contrast and mean; a colour filter along its main colour axis. So many free numbers fit "
+        "something in noise too, and the same weights in a shuffled order show how much."
+    )
+    header = ["first layer", "filters", "median", "shuffled median", f"share above {GOOD_FIT}"]
+    blocks: list[Any] = [
+        text,
+        Gallery(sheets, "Filters from the best fit to the worst, each above its Gabor."),
+        Plot("gabors", figure, "Dotted lines are the shuffled filters."),
+        Table("gabors", header, rows),
+    ]
+    return Chapter("Gabors in the first layer", blocks)
