@@ -53,10 +53,12 @@ def test_kernels_takes_the_teacher_s_image_and_kernel(tmp_path):
 
 def test_binding_takes_the_teacher_s_facts_and_codes(tmp_path):
     facts = tmp_path / "facts.csv"
-    facts.write_text("Value;Object;Feature\n$5_$;cat;price\nfour;cat;legs\nfour;dog;legs\n")
+    facts.write_text(
+        "Value;Object;Feature\n$5_$;cat;price\nfour;cat;legs\nfour;old\xa0dog;legs\n", "utf-8"
+    )
     settings = [f"facts={facts}", "queries=cat:price:?,?:legs:four", "codes=a:110,b:010,c:001"]
     found = zoo.study("binding", tmp_path, set=settings)
-    assert found["answers"] == {"cat:price:?": ["$5_$"], "?:legs:four": ["cat", "dog"]}
+    assert found["answers"] == {"cat:price:?": ["$5_$"], "?:legs:four": ["cat", "old dog"]}
     assert (found["distributed"]["survivors"], found["distributed"]["group_patterns"]) == (1, 5)
 
 

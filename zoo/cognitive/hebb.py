@@ -32,7 +32,7 @@ def recall(weights: ArrayLike, cues: ArrayLike) -> jax.Array:
 
 
 @jax.jit
-def recall_error(patterns: ArrayLike, cues: ArrayLike, stored: ArrayLike) -> jax.Array:
+def recall_error(patterns: ArrayLike, cues: ArrayLike, stored: int) -> jax.Array:
     """The share of pixels recalled wrongly from each pattern's cue, with `stored` to a memory.
 
     The patterns fill as many memories as they can, in order. Going through the overlaps of cues

@@ -35,6 +35,6 @@ def learn(
     return jax.lax.scan(step, weights, examples, length=epochs)
 
 
-def downhill(error: Callable[[WeightsT, Any], jax.Array]) -> Callable[[WeightsT, Any], WeightsT]:
+def downhill(error: Callable[[Any, Any], jax.Array]) -> Callable[[Any, Any], Any]:
     """The change that gradient descent makes. Through a hidden layer, it is back-propagation."""
     return jax.grad(lambda weights, example: -error(weights, example))

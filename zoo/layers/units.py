@@ -42,7 +42,7 @@ def threshold(net: ArrayLike, theta: ArrayLike = 0.0) -> jax.Array:
     return _step(jnp.subtract(net, theta) * 1.0)
 
 
-def piecewise_linear(net: ArrayLike, low: ArrayLike = -1.0, high: ArrayLike = 1.0) -> jax.Array:
+def piecewise_linear(net: ArrayLike, low: float = -1.0, high: float = 1.0) -> jax.Array:
     """Rises in a straight line from 0 at `low` to 1 at `high`."""
     return jnp.clip(jnp.subtract(net, low) / (high - low), 0, 1)
 

@@ -18,7 +18,6 @@ from zoo.studies.blackboard import HEADROOM, Number, Part, gathered, grid, numbe
 from zoo.studies.workspace import Workspace
 
 LONGEST_SIDE = 256
-OUTLINE = {"fill": False, "edgecolor": "#12a150", "linewidth": 2.5, "clip_on": False, "zorder": 5}
 
 
 class Settings(Section):
@@ -101,7 +100,8 @@ def _draw(axes: Any, picture: np.ndarray, title: str) -> None:
 def _outline(axes: Any, row: int, column: int, size: int) -> None:
     from matplotlib.patches import Rectangle
 
-    axes.add_patch(Rectangle((column - 0.5, row - 0.5), size, size, **OUTLINE))
+    square = Rectangle((column - 0.5, row - 0.5), size, size, fill=False, color="#12a150")
+    axes.add_patch(square).set(linewidth=2.5, clip_on=False, zorder=5)
 
 
 def _one_step(

@@ -57,7 +57,9 @@ def run(settings: Settings, workspace: Workspace) -> Findings:
         _by_hand(),
         _backpropagation(hardest, tasks[hardest], settings),
     )
-    outcomes = "; ".join(_outcome(*each, settings.epochs) for each in results["perceptron"].items())
+    outcomes = "; ".join(
+        _outcome(name, x, settings.epochs) for name, x in results["perceptron"].items()
+    )
     lead = (
         f"The perceptron {outcomes}. With {settings.hidden} hidden "
         f"unit{'s' * (settings.hidden > 1)}, back-propagation solves {_called(hardest)} from "
@@ -78,7 +80,7 @@ def _outcome(name: str, found: dict[str, Any], epochs: int) -> str:
     return f"has not learned {_called(name)} by epoch {epochs}"
 
 
-def _linear(weights: np.ndarray) -> Any:
+def _linear(weights: Any) -> Any:
     return lambda x: x @ weights[:2] + weights[2]
 
 

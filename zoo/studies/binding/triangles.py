@@ -38,8 +38,13 @@ class FactSettings(Section):
     passes: Annotated[int, Field(ge=2, le=20)] = 3  # For comparison with one.
 
 
+def _name(text: str) -> str:
+    """Names that differ only in their spaces look alike, so they are one unit."""
+    return " ".join(text.split())
+
+
 def _triple(text: str, example: str) -> Fact:
-    parts = tuple(part.strip() for part in text.split(":"))
+    parts = tuple(map(_name, text.split(":")))
     if len(parts) != len(binding.ROLES) or not all(parts):
         raise ZooError(f"{text!r} is not object:feature:value, as in {example}.")
     return parts
@@ -54,7 +59,7 @@ def _read_facts(entries: list[str]) -> list[Fact]:
         wanted = "the columns object, feature and value"
         table = read_table(Path(entry).expanduser(), set(binding.ROLES).issubset, wanted)
         places = [place for role in binding.ROLES if (place := table.find(role)) is not None]
-        facts += zip(*map(table.filled, places), strict=True)
+        facts += zip(*(map(_name, table.filled(place)) for place in places), strict=True)
     return list(dict.fromkeys(facts))
 
 

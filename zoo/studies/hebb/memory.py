@@ -179,7 +179,7 @@ def _capacity(
     images: np.ndarray, flips: np.ndarray, rng: np.random.Generator
 ) -> tuple[dict[str, Any], list[Any]]:
     loads = [load for load in LOADS if load <= len(images)]
-    kinds = {"images": images, "random": rng.choice(np.float32([-1, 1]), images.shape)}
+    kinds = {"images": images, "random": rng.choice(np.array([-1, 1], np.float32), images.shape)}
     figure, (axes,) = panels(width=7.2)
     errors, capacity, alike = {}, {}, {}
     for (name, patterns), label in zip(kinds.items(), ("real images", "random"), strict=True):

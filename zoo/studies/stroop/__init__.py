@@ -42,7 +42,7 @@ class Settings(Section):
     threshold: Positive = 1.0
     noise: Annotated[float, Field(ge=0, le=1000)] = 0.1
     prepared: bool = True
-    limit: Annotated[int, Field(ge=1, le=1000)] = 200  # Cycles.
+    limit: Annotated[int, Field(ge=1, le=1000)] = 300  # Cycles.
     trials: Annotated[int, Field(ge=1, le=20_000)] = 4000
     observed: Annotated[list[float], Field(min_length=6, max_length=6)] | None = None
     practice: Practice = Field(default_factory=Practice)
@@ -62,9 +62,9 @@ def run(settings: Settings, workspace: Workspace) -> Findings:
     )
     color, word = ([_told(n) for n in results["cycles"][task].values()] for task in TASKS)
     lead = (
-        f"Cycles to name an ink colour: {color[0]} alone, {color[1]} against a conflicting word "
-        f"and {color[2]} with a congruent one. To read a word: {word[0]} alone, {word[1]} in "
-        f"conflicting ink and {word[2]} in congruent ink."
+        f"Cycles to name an ink colour: alone, {color[0]}; against a conflicting word, {color[1]}; "
+        f"with a congruent word, {color[2]}. To read a word: alone, {word[0]}; in conflicting "
+        f"ink, {word[1]}; in congruent ink, {word[2]}."
     )
     return Findings("The Stroop effect", lead, results, chapters)
 
@@ -88,7 +88,8 @@ def _all_six(network: stroop.Network, dynamics: stroop.Dynamics, limit: int) -> 
 
 
 def _right_cycles(responses: stroop.Response) -> list[int | None]:
-    return np.where(responses.choice == stroop.RED, responses.cycles.astype(object), None).tolist()
+    pairs = zip(responses.choice, responses.cycles, strict=True)
+    return [int(cycles) if choice == stroop.RED else None for choice, cycles in pairs]
 
 
 def _effect(axes: Any, six: Any, title: str, unit: str = "cycles to respond") -> None:
