@@ -16,7 +16,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from zoo import layers
-from zoo.cognitive.settling import dot, output, time_course, total
+from zoo.cognitive.settling import dot, output, total
 from zoo.data.naming import CAT, CATEGORIES, FEATURES_A_WORD, Word
 from zoo.layers.noise import random_bits
 
@@ -58,8 +58,11 @@ class Trials(NamedTuple):
 
 
 class _Layers(NamedTuple):
-    others: Array  # [features and phonemes, trials]. Both touch only words, so they are one array.
     words: Array  # [words, trials]
+    others: Array  # [features and phonemes, trials]. Both touch only words, so they are one array.
+    # What each sends is worked out at the end of a step, so that the next can overwrite them.
+    from_words: Array
+    for_words: Array
 
 
 def phoneme_units(words: Sequence[Word] = CAT) -> list[tuple[int, str]]:
@@ -123,30 +126,29 @@ def name(
         variance = p.intrinsic_noise**2 + (p.activation_noise * output(mean)) ** 2
         return mean + jnp.sqrt(variance + 1e-30) * _normal(key, own.shape)
 
-    def send(state: _Layers) -> tuple[Array, Array]:
-        return output(state.words), dot(weights.T, output(state.others))
+    def step(state: _Layers, keys: Array) -> tuple[_Layers, tuple[Array, Array]]:
+        from_words = total(map(jnp.outer, weights.T, state.from_words))
+        words = present * noisy(keys[0], state.words, state.for_words)
+        others = noisy(keys[1], state.others, from_words)
+        return layers_of(words, others), (words, others[features:])
 
-    def spread(start: _Layers, keys: Array) -> tuple[_Layers, _Layers]:
-        def receive(state: _Layers, sent: tuple[Array, Array], step: Array) -> _Layers:
-            from_words = total(map(jnp.outer, weights.T, sent[0]))
-            others, words = map(noisy, keys[step], state, (from_words, sent[1]))
-            return _Layers(others, words * present)
-
-        return time_course(start, send, receive, STEPS, lambda x: _Layers(x[0][features:], x[1]))
+    def layers_of(words: Array, others: Array) -> _Layers:
+        return _Layers(words, others, output(words), dot(weights.T, output(others)))
 
     pictured = jnp.pad(p.feature_jolt * network.meanings[:, :1], ((0, len(network.sounds)), (0, 0)))
-    state, first = spread(_Layers(jnp.tile(pictured, trials), jnp.zeros(present.shape)), keys[0])
+    start = layers_of(jnp.zeros(present.shape), jnp.tile(pictured, trials))
+    state, first = lax.scan(step, start, keys[0, 1:])
     selected = jnp.where(present, state.words, -jnp.inf).argmax(axis=0)
     jolt = p.word_jolt * jax.nn.one_hot(selected, len(present), axis=0)
-    state, second = spread(state._replace(words=state.words + jolt), keys[1])
+    state, second = lax.scan(step, layers_of(state.words + jolt, state.others), keys[1, 1:])
 
     available = network.slots[..., None] & (network.sounds @ present > 0)
     said = jnp.where(available, state.others[features:], -jnp.inf).argmax(axis=1)
     matches = (network.sounds[said] > 0).all(axis=0) & present.T
     scored = network.categories[matches.argmax(axis=1)]
     category = jnp.where(matches.any(axis=1), scored, CATEGORIES.index("nonword"))
-    phonemes, words = (
-        jnp.concatenate([one, two[1:]]).transpose(2, 0, 1)
+    words, phonemes = (
+        jnp.concatenate([0 * one[:1], one, two]).transpose(2, 0, 1)
         for one, two in zip(first, second, strict=True)
     )
     return Trials(words, phonemes, selected, said.T, category)

@@ -1,5 +1,6 @@
 """Dell's model under every pair of weakened weights, and the pair that best fits a patient."""
 
+import itertools
 from typing import NamedTuple
 
 import jax
@@ -8,37 +9,45 @@ from jax import Array
 
 from zoo.cognitive import dell
 
-# Closest together where the errors change fastest.
-WEIGHTS = np.array([1, 4, 7, 10, 13, 16, 19, 22, 26, 30, 36, 45, 65, 100]) / 1000
+# Shares of the intact weight, closest together where the errors change fastest.
+_SIMULATED = np.linspace(0, 1, 11) ** 1.3
+_INTERPOLATED = np.linspace(0, 1, 201)
 _RAREST = 1e-3  # A response that no simulated trial gave is still possible.
 
 
 class LesionMap(NamedTuple):
-    weights: np.ndarray
-    proportions: np.ndarray  # [semantic weight, phonological weight, categories]
+    semantic: np.ndarray
+    phonological: np.ndarray
+    proportions: np.ndarray  # [semantic, phonological, categories]
 
 
 def lesion_map(
     key: Array,
     network: dell.Network,
-    parameters: dell.Parameters = dell.PUBLISHED,
-    trials: int = 6000,
+    intact: dell.Parameters = dell.PUBLISHED,
+    trials: int = 10_000,
 ) -> LesionMap:
-    """Simulates `trials` at each pair of `WEIGHTS`, and interpolates to steps of 0.0002."""
+    """Simulates `trials` on a grid of weights from zero to `intact`, and interpolates.
+
+    Stronger weights are no lesions, and one of them could hide the loss of the other in a fit.
+    """
     from scipy.interpolate import CubicSpline
 
-    keys = iter(jax.random.split(key, len(WEIGHTS) ** 2))
     lesions = [
-        parameters._replace(semantic=semantic, phonological=phonological)
-        for semantic in WEIGHTS.tolist()
-        for phonological in WEIGHTS.tolist()
+        intact._replace(semantic=s * intact.semantic, phonological=p * intact.phonological)
+        for s, p in itertools.product(_SIMULATED.tolist(), repeat=2)
     ]
-    simulated = [dell.proportions(next(keys), network, each, trials) for each in lesions]
-    shares = np.reshape(simulated, (len(WEIGHTS), len(WEIGHTS), -1))
-    fine = np.linspace(WEIGHTS[0], WEIGHTS[-1], 496).round(4)
+    simulated = [
+        dell.proportions(own_key, network, lesion, trials)
+        for own_key, lesion in zip(jax.random.split(key, len(lesions)), lesions, strict=True)
+    ]
+    shares = np.reshape(simulated, (len(_SIMULATED), len(_SIMULATED), -1))
     for axis in (0, 1):
-        shares = CubicSpline(WEIGHTS, shares, axis=axis)(fine)
-    return LesionMap(fine, shares.clip(0, 1))
+        shares = CubicSpline(_SIMULATED, shares, axis=axis)(_INTERPOLATED)
+    semantic, phonological = np.outer([intact.semantic, intact.phonological], _INTERPOLATED).round(
+        9
+    )
+    return LesionMap(semantic, phonological, shares.clip(0, 1))
 
 
 def fit(lesions: LesionMap, responses: np.ndarray) -> np.ndarray:
@@ -47,6 +56,7 @@ def fit(lesions: LesionMap, responses: np.ndarray) -> np.ndarray:
     logs = np.log(possible / possible.sum(axis=-1, keepdims=True))
 
     def best(responses: np.ndarray) -> np.ndarray:
-        return lesions.weights[list(np.unravel_index((logs @ responses).argmax(), logs.shape[:2]))]
+        s, p = np.unravel_index((logs @ responses).argmax(), logs.shape[:2])
+        return np.array([lesions.semantic[s], lesions.phonological[p]])
 
     return np.apply_along_axis(best, -1, responses)

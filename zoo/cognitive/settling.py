@@ -101,15 +101,19 @@ def time_course(
 ) -> tuple[StateT, StateT]:
     """The last state, and the records of cycles 0 to `cycles`, which cost nothing if unused.
 
-    A cycle ends with the sending, so that the next can overwrite the state without a copy.
+    A cycle ends with the sending, so that the next can overwrite the state without a copy. Cycle 0
+    only sends, but does so inside the loop, which is then all there is to compile.
     """
 
     def cycle(before: tuple[StateT, SentT], number: Array) -> tuple[Any, StateT]:
-        state = receive(*before, number)
+        state = jax.tree.map(
+            functools.partial(jnp.where, number > 0), receive(*before, number), before[0]
+        )
         return (state, send(state)), record(state)
 
-    (last, _), later = lax.scan(cycle, (start, send(start)), jnp.arange(1, cycles + 1))
-    return last, jax.tree.map(lambda x, y: jnp.concatenate([x[None], y]), record(start), later)
+    nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(send, start))
+    (last, _), records = lax.scan(cycle, (start, nothing), jnp.arange(cycles + 1))
+    return last, records
 
 
 def watched(words: Array, watch: Array | None) -> Array:

@@ -61,11 +61,11 @@ def learn(
     lengths: Array,
     *,
     hidden: int = 128,
-    steps: int = 1000,
+    steps: int = 800,
     learning_rate: ArrayLike = 0.01,
-    noise: ArrayLike = 0.35,
+    mishearing: ArrayLike = 0.1,
 ) -> tuple[Weights, Array]:
-    """Learns `sequences` of those `lengths`, heard through noise with that standard deviation.
+    """Learns `sequences` of those `lengths`, a share of whose phonemes it mishears.
 
     Returns the weights, and at each step the share of a batch that it named right at the end.
     """
@@ -79,13 +79,19 @@ def learn(
         optax.adam(lambda step: learning_rate * (1 - step / steps)),
     )
 
+    def fractions(key: Array, shape: tuple[int, ...]) -> Array:
+        return layers.uniform(key, shape, 12**-0.5) + 0.5
+
     def drawn(key: Array, below: ArrayLike) -> Array:
-        fraction = layers.uniform(key, (_BATCH,), 12**-0.5) + 0.5
-        return jnp.minimum(fraction * below, below - 1).astype(int)
+        return jnp.minimum(fractions(key, (_BATCH,)) * below, below - 1).astype(int)
 
     def loss(weights: Weights, keys: Array) -> tuple[Array, Array]:
         chosen = drawn(keys[0], words)
-        heard = inputs[chosen] + noise * layers.uniform(keys[1], (_BATCH, *inputs.shape[1:]), 1.0)
+        said = inputs[chosen]
+        misheard = fractions(keys[1], said.shape[:2]) < mishearing
+        misheard &= jnp.arange(said.shape[1]) < lengths[chosen, None]
+        # In its place comes the phoneme that another word of the batch has there.
+        heard = jnp.where(misheard[..., None], jnp.roll(said, 1, axis=0), said)
         # The read-out is most of the work, so it is asked only at one phoneme and at the silence.
         asked = jnp.stack([drawn(keys[2], lengths[chosen]), lengths[chosen]])
         logs = _read_out(weights, _hidden(weights, heard)[jnp.arange(_BATCH), asked])

@@ -84,4 +84,4 @@ def load(path: PathLike | None = None) -> Font:
     drawn = word_tables.numbers(table, others, high=1)
     for row in np.flatnonzero((drawn % 1).any(axis=1))[:1]:
         raise table.error(row, "a segment is drawn or not. Write 1 or 0.")
-    return Font(letters, tuple(table.header[other].lower() for other in others), 2 * drawn - 1)
+    return Font(letters, tuple(table.header[other] for other in others), 2 * drawn - 1)

@@ -3,14 +3,13 @@
 import itertools
 import statistics
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from zoo.data import fonts, phonemes, word_tables
 from zoo.data.builtin import english
 from zoo.data.phonemes import Form
-from zoo.data.tables import Table, read_table
+from zoo.data.tables import Table
 from zoo.data.word_tables import PathLike
 from zoo.errors import ZooError
 
@@ -36,9 +35,13 @@ class Spoken:
     frequencies: np.ndarray
     inventory: phonemes.Inventory
 
-    def indices(self, width: int = 0) -> np.ndarray:
-        """[words, the longest's phonemes or `width`], with -1 after each word's end."""
-        return self.inventory.indices(self.forms, width)
+    @property
+    def is_spelt(self) -> bool:
+        return self.words != tuple(map(phonemes.written, self.forms))
+
+    def indices(self) -> np.ndarray:
+        """[words, the longest's phonemes], with -1 after each word's end."""
+        return self.inventory.indices(self.forms)
 
     def including(self, word: str, form: Form) -> "Spoken":
         """With that word too, as rare as the rarest. It takes over the unit of a homophone."""
@@ -100,10 +103,7 @@ def spoken(
     inventory = phonemes.load(features)
     if path is None:
         return _common_spoken(inventory, size)
-    wanted = "'phonemes' or 'word'"
-    table = read_table(
-        Path(path).expanduser(), lambda cells: "phonemes" in cells or "word" in cells, wanted
-    )
+    table = word_tables.read(path, ["phonemes"], ["word"])
     spelt, sounded = table.find("word"), table.find("phonemes")
     spellings = [] if spelt is None else [word.lower() for word in table.filled(spelt)]
     if sounded is None:
@@ -153,7 +153,7 @@ def _require_modest(table: Table, forms: tuple[str, ...] | tuple[Form, ...]) -> 
 
 
 def _frequencies(table: Table) -> np.ndarray:
-    if (place := table.find("frequency")) is None:
+    if (place := word_tables.optional(table, "frequency", ["word", "phonemes"])) is None:
         return np.ones(len(table.lines), np.float32)
     values = word_tables.numbers(table, [place])[:, 0]
     # A word that a count missed is still known, and as rare as the rarest that it found.

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from zoo.data import word_tables
-from zoo.data.tables import Table, read_table
+from zoo.data.tables import Table
 from zoo.data.word_tables import PathLike
 from zoo.errors import ZooError, listed
 
@@ -26,13 +25,13 @@ class Word(NamedTuple):
 
 
 CAT = (
-    Word("cat", tuple("kAt"), FEATURES_A_WORD),
-    Word("dog", tuple("dcg"), 3),
-    Word("mat", tuple("mAt")),
-    Word("hat", tuple("hAt")),
-    Word("log", tuple("lcg")),
-    Word("fog", tuple("fcg")),
-    Word("rat", tuple("rAt"), 3, replaces="hat"),
+    Word("cat", tuple("kæt"), FEATURES_A_WORD),
+    Word("dog", tuple("dɔg"), 3),
+    Word("mat", tuple("mæt")),
+    Word("hat", tuple("hæt")),
+    Word("log", tuple("lɔg")),
+    Word("fog", tuple("fɔg")),
+    Word("rat", tuple("ræt"), 3, replaces="hat"),
 )
 
 
@@ -73,14 +72,9 @@ def patients(path: PathLike) -> Patients:
 
     Trials without an attempt are left out, as the model always says something.
     """
-    wanted = f"{listed(map(repr, CATEGORIES))}, or else 'response'"
-    table = read_table(
-        Path(path).expanduser(),
-        lambda cells: set(CATEGORIES) <= set(cells) or "response" in cells,
-        wanted,
-    )
+    table = word_tables.read(path, CATEGORIES, ["response"])
     places = [place for name in CATEGORIES if (place := table.find(name)) is not None]
-    place = table.find("patient")
+    place = word_tables.optional(table, "patient", [*CATEGORIES, _NO_ATTEMPT, "response"])
     named = None if place is None else list(table.filled(place))
     if len(places) == len(CATEGORIES):
         rows = named or [f"line {line}" for line in table.lines]

@@ -44,10 +44,10 @@ class Inventory:
                 )
         return None
 
-    def indices(self, forms: Sequence[str | Form], width: int = 0) -> np.ndarray:
-        """[forms, the longest's phonemes or `width`], with -1 after each form's end."""
+    def indices(self, forms: Sequence[str | Form]) -> np.ndarray:
+        """[forms, the longest's phonemes], with -1 after each form's end."""
         split = [self.split(form) if isinstance(form, str) else form for form in forms]
-        result = np.full((len(split), max(width, *map(len, split))), -1, np.int32)
+        result = np.full((len(split), max(map(len, split))), -1, np.int32)
         for row, form in zip(result, split, strict=True):
             if cause := self.objection(form):
                 raise ZooError(cause)
@@ -72,7 +72,8 @@ def load(path: PathLike | None = None) -> Inventory:
     table, (phoneme, dimension, _) = word_tables.read_columns(path, "phoneme", "dimension", "v0")
     keys = list(zip(table.filled(phoneme), table.filled(dimension), strict=True))
     word_tables.require_distinct(table, keys)
-    steps = [place for place, title in enumerate(table.header) if re.fullmatch(r"[vV]\d+", title)]
+    titles = [title for title in table.header if re.fullmatch(r"v[0-9]+", title)]
+    steps = [table.header.index(title) for title in sorted(titles, key=lambda x: int(x[1:]))]
     rows = dict(zip(keys, word_tables.numbers(table, steps, high=1), strict=True))
     symbols, dimensions = (tuple(dict.fromkeys(names)) for names in zip(*keys, strict=True))
     for symbol in symbols:

@@ -1,5 +1,7 @@
 """What the tables of the word models share: named columns, amounts, and names used once."""
 
+import dataclasses
+import logging
 import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
@@ -8,15 +10,40 @@ import numpy as np
 
 from zoo.data.numbers import read_numbers
 from zoo.data.tables import Table, read_table
+from zoo.errors import listed
 
 PathLike = str | os.PathLike[str]
+
+_log = logging.getLogger(__name__)
+
+
+def read(path: PathLike, *layouts: Sequence[str]) -> Table:
+    """A table with all the columns of one of the layouts. "Shared Features" is shared_features."""
+
+    def plain(titles: list[str]) -> list[str]:
+        return [title.lower().replace(" ", "_") for title in titles]
+
+    table = read_table(
+        Path(path).expanduser(),
+        lambda cells: any(set(names) <= set(plain(cells)) for names in layouts),
+        " or ".join(listed(map(repr, names)) for names in layouts),
+    )
+    return dataclasses.replace(table, header=plain(table.header))
 
 
 def read_columns(path: PathLike, *names: str) -> tuple[Table, list[int]]:
     """A table that has all these columns, and their places."""
-    wanted = " and ".join(map(repr, names))
-    table = read_table(Path(path).expanduser(), lambda cells: set(names) <= set(cells), wanted)
+    table = read(path, names)
     return table, [place for name in names if (place := table.find(name)) is not None]
+
+
+def optional(table: Table, name: str, known: Sequence[str]) -> int | None:
+    """A column's place. Warns if it is missing but may be there under another name."""
+    place = table.find(name)
+    if place is None and (unused := [title for title in table.header if title not in known]):
+        message = "%s has no column %r, and %s is not used. Rename a column if it means that."
+        _log.warning(message, table.path, name, listed(map(repr, unused)))
+    return place
 
 
 def numbers(
