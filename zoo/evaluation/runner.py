@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -142,8 +143,10 @@ class Runner:
         reading = self.caller.reading if crop else self.caller.reading.uncropped()
         batches = read_batches(examples, reading, shares)
         with contextlib.closing(batches), progress_bar(count, "Running", " examples") as bar:
-            for start, inputs in zip(starts, batches, strict=True):
+            running = (program(self.placement.put_share(inputs)) for inputs in batches)
+            # Each batch is started before the last is fetched, so the device works meanwhile.
+            pairs = itertools.pairwise(itertools.chain(running, [None]))
+            for start, (outputs, _) in zip(starts, pairs, strict=True):
                 real = min(size, count - start)
-                outputs = jax.device_get(program(self.placement.put_share(inputs)))
-                yield jax.tree.map(lambda values, real=real: values[:real], outputs)
+                yield jax.tree.map(lambda x, real=real: x[:real], jax.device_get(outputs))
                 bar.update(real)

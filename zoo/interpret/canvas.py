@@ -42,9 +42,11 @@ class Canvas:
             scaled = parameters * gain.astype(np.float32)
             spectrum = jax.lax.complex(scaled[:, :, 0], scaled[:, :, 1])
             planes = jnp.fft.irfft2(spectrum, (height, width))
+        colours = list(jnp.unstack(planes, axis=1))
         if self.decorrelate and channels == 3:
-            planes = sum(planes[:, i, None] * _COLOURS[:, i, None, None] for i in range(3))
-        return jax.nn.sigmoid(planes).transpose(0, 2, 3, 1)
+            # Term by term, since a product over so short an axis is slow on a CPU.
+            colours = [a * colours[0] + b * colours[1] + c * colours[2] for a, b, c in _COLOURS]
+        return jax.nn.sigmoid(jnp.stack(colours, axis=-1))
 
 
 def draw_warp(

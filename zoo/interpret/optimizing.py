@@ -107,14 +107,15 @@ def _begin(program: _Program, parameters: jax.Array) -> Any:
 def _step(
     program: _Program, variables: Variables, state: Any, targets: Targets, warp: jax.Array
 ) -> Any:
-    def loss(parameters: jax.Array) -> jax.Array:
+    def gain(parameters: jax.Array) -> jax.Array:
         pixels = 255 * warped(program.canvas.paint(parameters), warp)
-        return -program.objective.gain(
+        return program.objective.gain(
             program.caller, variables, pixels, targets, program.variations, program.diversity
         )
 
     parameters, moments = state
-    updates, moments = optax.adam(program.learning_rate).update(jax.grad(loss)(parameters), moments)
+    slope = jax.grad(gain)(parameters)  # Not of its negative: facets go by the gradient's sign.
+    updates, moments = optax.adam(program.learning_rate).update(-slope, moments)
     return parameters + updates, moments
 
 

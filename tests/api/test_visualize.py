@@ -1,0 +1,97 @@
+import jax
+import numpy as np
+import pytest
+from PIL import Image
+
+import zoo
+from zoo.cli.main import main
+from zoo.interpret.objectives import likeness
+
+STEPS = 48
+
+
+@pytest.fixture(scope="module")
+def net(band_run):
+    return zoo.load(band_run)
+
+
+def test_a_grey_lenets_channels_go_beyond_the_best_image(net, tmp_path):
+    best = zoo.extract(net, "conv2", pool="mean")["conv2"].max(axis=0)
+    made = zoo.visualize(net, "conv2", steps=2 * STEPS, output=tmp_path / "sheet.png")
+    assert made.images.shape == (8, 12, 12, 1)
+    reached = net.activations(made.images, "conv2", "mean")["conv2"].diagonal()
+    np.testing.assert_allclose(made.activations, reached, rtol=0.01, atol=1e-3)
+    assert (reached > best)[best > 0].all()
+    assert Image.open(tmp_path / "sheet.png").width > 3 * 112
+
+
+def test_a_unit_that_is_silent_on_the_starting_noise_wakes(band_run):
+    net = zoo.load(band_run)
+    start = zoo.visualize(net, "pool1", 0, steps=1, set=["learning_rate=1e-9"]).images
+    peak = net.activations(start, "conv1.pre", "max")["conv1.pre"][0, 0]
+    layer = net.variables["params"]["conv1"]
+    layer["bias"] -= peak + 0.6
+    assert net.activations(start, "pool1")["pool1"][..., 0].max() == 0
+    for name in ("conv1", "pool1"):
+        assert zoo.visualize(net, name, 0, steps=STEPS).activations[0] > 0.1
+
+
+def test_the_command_writes_one_inhibited_neuron_bare(net, tmp_path, capsys):
+    flags = "--layer=conv1 --units=2 --position=3,8 --minimize --steps=48 --set=jitter=0"
+    path = tmp_path / "one.png"
+    assert main(["visualize", f"--checkpoint={net.name}", f"--output={path}", *flags.split()]) == 0
+    assert (Image.open(path).size, Image.open(path).mode) == ((12, 12), "L")
+    value = net.activations(path, "conv1.pre")["conv1.pre"][0, 3, 8, 2]
+    assert value < min(zoo.extract(net, "conv1.pre")["conv1.pre"][:, 3, 8, 2].min(), 0)
+    assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(value, rel=0.01)
+
+
+def test_classes_are_found_by_name_and_variations_differ(net):
+    def made(diversity):
+        settings = {"diversity": diversity, "lower_layer": "conv1"}
+        return zoo.visualize(net, classes="c,A", steps=STEPS, variations=2, set=settings)
+
+    def alike(images):
+        return jax.jit(likeness)(net.activations(images, "conv1")["conv1"].reshape(2, 2, -1, 4))
+
+    plain, varied = made(0.0), made(3.0)
+    assert plain.labels == ["c", "c", "a", "a"]
+    assert net.predict(plain.images).argmax(axis=1).tolist() == [2, 2, 0, 0]
+    assert (alike(varied.images) < alike(plain.images) - 0.1).all()
+
+
+def test_facets_steer_a_direction_towards_their_themes(net, band_folder):
+    facets = [band_folder / "a", band_folder / "c"]
+    made = zoo.visualize(net, "fc1", direction=np.ones(24), facet=facets, steps=STEPS)
+    assert made.labels == ["direction 0, a", "direction 0, c"]
+    logits = net.activations(made.images, "logits")["logits"]
+    a_over_c = logits[:, 0] - logits[:, 2]
+    assert a_over_c[0] > a_over_c[1] + 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "--layer of: conv1, pool1"),
+        ({"layer": "layer4"}, "Choose from: conv1, pool1"),
+        ({"layer": "conv2", "units": "0-8"}, "no unit 0-8 in conv2, whose units are 0 to 7"),
+        ({"layer": "conv2", "units": -1}, "0 to 7"),
+        ({"layer": "conv2", "units": "first"}, "'first' is not a unit"),
+        ({"layer": "conv2", "units": 1.5}, "1.5 is not a unit"),
+        ({"layer": "conv1", "position": "12,0"}, "from 0,0 to 11,11"),
+        ({"layer": "fc1", "position": (1, 1)}, "no places"),
+        ({"layer": "fc1", "direction": np.ones(5)}, r"24 numbers.*\(5,\)"),
+        ({"layer": "fc1", "direction": np.zeros(24)}, "not all zeros"),
+        ({"layer": "fc1", "direction": "none.npy"}, r"none\.npy"),
+        ({"layer": "conv1", "facet": "."}, "none before it"),
+        ({"layer": "conv2", "set": ["lower_layer=fc1"]}, "Choose from: conv1, pool1."),
+        ({"layer": "conv2", "steps": 0}, "steps = 0"),
+        ({"layer": "conv2", "output": "x.gif"}, r"\.png"),
+        ({"layer": "conv2", "text": "a"}, "stand alone"),
+        ({"text": "a band"}, "reads no text"),
+        ({"classes": "a,z"}, "Unknown class 'z'"),
+    ],
+)
+def test_mistakes(net, options, message):
+    with pytest.raises(zoo.ZooError, match=message):
+        zoo.visualize(net, **options)
