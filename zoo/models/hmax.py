@@ -84,7 +84,8 @@ class S1(nn.Module):
         def boxes(length: int) -> np.ndarray:
             """[scale, output, padded input]: whether a filter covers that row or column."""
             offsets = np.arange(length + 2 * reach) - reach - np.arange(length)[:, None]
-            return np.float32([abs(offsets) <= scale_of(i)[0] // 2 for i in range(self.scales)])
+            covered = [abs(offsets) <= scale_of(i)[0] // 2 for i in range(self.scales)]
+            return np.array(covered, np.float32)
 
         down, across = map(boxes, grey.shape[1:3])
         energy = jnp.einsum("nhw,sih,sjw->nijs", padded[..., 0] ** 2, down, across)

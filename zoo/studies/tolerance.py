@@ -20,7 +20,7 @@ NETWORKS = {"max": "HMAX, max pooling", "sum": "HMAX, sum pooling", "pixels": "r
 CHANGES = {"shift": "shift to the right (pixels)", "scale": "change of size (octaves)"}
 MEASURES = {
     "accuracy": "accuracy of the read-out",
-    "view_tuned": "units that prefer their own image",
+    "view_tuned": "view-tuned units that pass",
 }
 
 
@@ -116,6 +116,7 @@ def _plot(results: dict[str, Curves], chance: float) -> Plot:
         if key == "accuracy":
             axes.axhline(chance, color="grey", linestyle=":", label="chance")
         axes.set(ylim=(-0.03, 1.03), xlabel=CHANGES[change], ylabel=MEASURES[key])
+        axes.locator_params(axis="x", nbins=6)
         axes.label_outer()
     legend = grid[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside upper center", ncols=4, frameon=False)

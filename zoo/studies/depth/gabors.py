@@ -13,7 +13,7 @@ from zoo.errors import ZooError
 from zoo.layers import Conv, Dense, Pool, flatten, require_images
 from zoo.models.hmax import gabor_wave
 from zoo.reports.figures import filter_sheet, literal, panels
-from zoo.reports.findings import Chapter, Gallery, Plot, Table
+from zoo.reports.findings import Chapter, Plot, Table
 from zoo.reports.run_report import _first_filters
 from zoo.studies.depth import training
 from zoo.studies.depth.settings import Gabors
@@ -104,7 +104,7 @@ def assess(filters: np.ndarray) -> dict[str, Any]:
         "shuffled_median": float(np.median(control)),
         "explained": own.tolist(),
         "shuffled": control.tolist(),
-        "pictures": np.round([planes[shown], fits[shown]] / (abs(planes).max() or 1), 4).tolist(),
+        "pictures": np.stack([planes[shown], fits[shown]]).tolist(),
     }
 
 
@@ -147,16 +147,24 @@ def sentence(results: dict[str, Any]) -> str:
     return f"Of the variance of a median first-layer filter, a Gabor explains {', '.join(shares)}."
 
 
+def _sheets(results: dict[str, Any]) -> Plot:
+    figure, grid = panels(len(results), height=1.6 * len(results))
+    for axes, (name, each) in zip(grid, results.items(), strict=True):
+        pictures = np.array(each["pictures"])
+        sheet = filter_sheet(np.concatenate(pictures)[..., None], columns=pictures.shape[1])
+        axes.imshow(sheet[..., 0], cmap="gray", vmin=0, vmax=255)
+        axes.set_title(literal(name), loc="left")
+        axes.set_axis_off()
+    return Plot("filters", figure, "From the best fit to the worst, each filter above its Gabor.")
+
+
 def chapter(results: dict[str, Any]) -> Chapter:
     figure, (axes,) = panels(width=6.0)
-    sheets, rows = [], []
+    rows = []
     for name, each in results.items():
         ranks = np.linspace(0, 100, len(each["explained"]))
         (line,) = axes.plot(ranks, sorted(each["explained"])[::-1], label=literal(name))
         axes.plot(ranks, sorted(each["shuffled"])[::-1], ":", color=line.get_color())
-        pictures = np.array(each["pictures"])
-        sheet = filter_sheet(np.concatenate(pictures)[..., None], columns=pictures.shape[1])
-        sheets.append((sheet, name))
         good = float(np.mean(np.array(each["explained"]) > GOOD_FIT))
         rows.append([name, len(ranks), each["median"], each["shuffled_median"], good])
     axes.set(xlabel="filters, from the best fit (%)", ylabel="variance explained", ylim=(0, 1.02))
@@ -170,7 +178,7 @@ def chapter(results: dict[str, Any]) -> Chapter:
     header = ["first layer", "filters", "median", "shuffled median", f"share above {GOOD_FIT}"]
     blocks: list[Any] = [
         text,
-        Gallery(sheets, "Filters from the best fit to the worst, each above its Gabor."),
+        _sheets(results),
         Plot("gabors", figure, "Dotted lines are the shuffled filters."),
         Table("gabors", header, rows),
     ]

@@ -80,7 +80,7 @@ def grow(
             adam,
             steps=settings.steps,
             seed=seed + number,
-            label=f"stage {number}, taught by {stack.teacher}",
+            label=f"stage {number} of {len(stacks)}, taught by {stack.teacher}",
         )
         seen = runner.activations(variables, scored, ("features", "logits"))
         accuracies.append(training.accuracy(seen["logits"], scored))
@@ -113,7 +113,7 @@ def sentence(results: dict[str, Any]) -> str:
 
 
 def chapter(results: dict[str, Any]) -> Chapter:
-    figure, (axes,) = panels(width=6.0)
+    figure, (axes,) = panels(width=7.5)
     depths = range(1, len(results["labels"]) + 1)
     for name, label in TEACHERS.items():
         axes.plot(depths, results[name], marker="o", label=label)
@@ -121,7 +121,7 @@ def chapter(results: dict[str, Any]) -> Chapter:
         results["end_to_end"], color="black", linestyle=":", label="all layers, end to end"
     )
     axes.set(xlabel="layers", ylabel="accuracy", xticks=depths)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside right center", frameon=False)
     text = (
         "Add a convolution, train it, freeze it, and repeat: no gradient ever crosses two layers. "
         "A layer learns either from the labels, through a temporary read-out, or from giving back "
