@@ -34,6 +34,14 @@ def test_a_classic_rule_moves_the_weights_as_its_formula_says(rule, label, error
     np.testing.assert_allclose(-jax.grad(loss)(weights), np.outer(inputs, errors), atol=1e-6)
 
 
+def test_the_margin_loss_is_on_each_logits_sigmoid():
+    lengths = np.float32([[0.95, 0.05, 0.1], [0.5, 0.7, 0.05]])
+    logits, first = np.log(lengths / (1 - lengths)), np.zeros(2, int)
+    loss, metrics = Classification(kind="margin").loss({}, logits, first, np.arange(2), None)
+    assert loss == pytest.approx((0 + 0.4**2 + 0.5 * 0.6**2) / 2, abs=1e-6)
+    assert metrics["accuracy"] == 0.5
+
+
 def test_contrastive_losses_have_their_closed_forms():
     assert softmax_loss(jnp.ones((4, 4)), NO_REPEATS) == pytest.approx(math.log(4))
     assert softmax_loss(jnp.eye(4), NO_REPEATS) == pytest.approx(0.7437, abs=1e-4)

@@ -5,6 +5,7 @@ import logging
 import math
 
 import jax
+import numpy as np
 
 from zoo.checkpoints.description import Weights
 from zoo.config import AugmentConfig, Recipe
@@ -15,7 +16,7 @@ from zoo.evaluation.classes import match_classes
 from zoo.evaluation.harness import Harness, Scores, choose_task
 from zoo.evaluation.runner import Runner
 from zoo.models import registry
-from zoo.models.calling import Caller
+from zoo.models.calling import Caller, Variables
 from zoo.sharding import Placement
 from zoo.training.contrastive import CaptionTargets, Contrastive
 from zoo.training.objectives import Classification, Objective
@@ -117,10 +118,23 @@ def _past_frozen_trunk(
     count = sum(map(len, dataset.splits.values()))
     if entry is None or 4 * count * math.prod(shapes[entry]) > MOST_CACHED_BYTES:
         return caller, dataset.splits
+    cached = dataclasses.replace(caller, entry=entry, entry_shape=shapes[entry])
+    if _needs_images(cached, variables):
+        return caller, dataset.splits
     log.info("Computing the frozen layers up to %s once.", entry)
     placed = runner.placement.put(variables)
     splits = {
         name: examples.with_inputs(runner.activations(placed, examples, (entry,))[entry])
         for name, examples in dataset.splits.items()
     }
-    return dataclasses.replace(caller, entry=entry, entry_shape=shapes[entry]), splits
+    return cached, splits
+
+
+def _needs_images(cached: Caller, variables: Variables) -> bool:
+    """Whether the outputs or a sown loss reach around the entry, to the images that are NaN."""
+
+    def train_once(variables: Variables, features: jax.Array) -> object:
+        return cached.train_images(variables, features, jax.random.key(0), np.zeros(1, int))[:2]
+
+    found = jax.jit(train_once)(variables, np.ones((1, *cached.entry_shape), np.float32))
+    return any(np.isnan(each).any() for each in jax.tree.leaves(found))

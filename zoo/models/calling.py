@@ -9,12 +9,14 @@ from typing import Any, Literal
 import jax
 import jax.numpy as jnp
 from flax import linen as nn
+from flax.traverse_util import flatten_dict
 
 from zoo.config import Precision
 from zoo.data.preprocessing import Preprocessing
 from zoo.layers.taps import NO_TAPS, Taps, tapped
 
 Variables = dict[str, Any]
+LOSSES = "losses"  # The collection in which a module may sow terms of its own for training.
 Pooling = Literal["mean", "max"]
 
 
@@ -27,7 +29,8 @@ def accepted(module: nn.Module, **keywords: Any) -> dict[str, Any]:
 
 
 def initialize(module: nn.Module, key: jax.Array, inputs: jax.Array) -> Variables:
-    return dict(module.init(key, inputs, **accepted(module, train=False)))
+    kept = nn.DenyList(["intermediates", LOSSES])
+    return dict(module.init(key, inputs, mutable=kept, **accepted(module, train=False)))
 
 
 def pooled(x: jax.Array, pool: Pooling | None) -> jax.Array:
@@ -92,18 +95,23 @@ class Caller:
         return self._images(variables, inputs, tap, train=False).astype(jnp.float32)
 
     def train_images(
-        self, variables: Variables, inputs: jax.Array, key: jax.Array
-    ) -> tuple[jax.Array, Variables]:
-        """The same in training mode, with the updated statistics."""
+        self, variables: Variables, inputs: jax.Array, key: jax.Array, labels: Any = None
+    ) -> tuple[jax.Array, dict[str, jax.Array], Variables]:
+        """The same in training mode, with the mean of each sown loss and the updated statistics."""
         outputs, updated = self._images(
             variables,
             inputs,
             NO_TAPS,
             train=True,
+            labels=labels,
             rngs={"dropout": key, "params": jax.random.fold_in(key, 1)},
-            mutable=[name for name in variables if name != "params"],
+            mutable=[name for name in variables if name != "params"] + [LOSSES],
         )
-        return outputs.astype(jnp.float32), updated
+        losses = {
+            name: sum(jnp.mean(each, dtype=jnp.float32) for each in jax.tree.leaves(sown))
+            for name, sown in flatten_dict(updated.pop(LOSSES, {}), sep=".").items()
+        }
+        return outputs.astype(jnp.float32), losses, updated
 
     def texts(self, variables: Variables, tokens: jax.Array) -> jax.Array:
         return self.module.apply(self._cast(variables), tokens, method="encode_text")  # type: ignore
@@ -128,7 +136,13 @@ class Caller:
         return tap.shapes
 
     def _images(
-        self, variables: Variables, inputs: jax.Array, tap: Taps, train: bool, **options: Any
+        self,
+        variables: Variables,
+        inputs: jax.Array,
+        tap: Taps,
+        train: bool,
+        labels: Any = None,
+        **options: Any,
     ) -> Any:
         if self.entry is None:
             images = self.preprocessing.normalize(inputs).astype(self.precision)
@@ -136,7 +150,7 @@ class Caller:
             # The compiler drops all before the entry. NaN would show any path around it.
             images = jnp.full((len(inputs), *self.preprocessing.shape), jnp.nan, self.precision)
             tap = {**tap, self.entry: lambda replaced: inputs.astype(replaced.dtype)}
-        keywords = accepted(self.module, train=train, tap=tap)
+        keywords = accepted(self.module, train=train, tap=tap, labels=labels)
         return self.module.apply(self._cast(variables), images, **keywords, **options)
 
     def _cast(self, variables: Variables) -> Variables:

@@ -84,6 +84,9 @@ class Contrastive:
         matched = jnp.where(repeats, -jnp.inf, logits).argmax(axis=1) == jnp.arange(len(rows))
         return loss, {"accuracy": matched.mean(), "logit_scale": scale}
 
+    def labels(self, targets: CaptionTargets, rows: jax.Array) -> None:
+        return None
+
     def constrain(self, params: Params) -> Params:
         """Clamps the parameter and not its use, so that it can come back down from the cap."""
         return {

@@ -25,6 +25,9 @@ class Objective(Protocol):
     ) -> tuple[jax.Array, Metrics]:
         """Scores a batch's outputs. `targets` covers all the examples; `rows` are the batch's."""
 
+    def labels(self, targets: Any, rows: jax.Array) -> jax.Array | None:
+        """The batch's classes, if it has any, for a module whose own loss needs them."""
+
     def constrain(self, params: Params) -> Params:
         """Puts parameters back within their bounds after a step."""
 
@@ -68,6 +71,9 @@ class Classification:
             case "hebb":  # Add the input times the target, whatever the output was.
                 losses = -((wanted - 1 / classes) * outputs).sum(axis=1)
         return losses.mean(), {"accuracy": jnp.mean(guesses == labels)}
+
+    def labels(self, targets: Any, rows: jax.Array) -> jax.Array:
+        return targets[rows]
 
     def constrain(self, params: Params) -> Params:
         return params

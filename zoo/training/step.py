@@ -18,6 +18,8 @@ from zoo.training.objectives import Metrics, Objective
 from zoo.training.optimizers import Params
 from zoo.training.parts import in_parts
 
+Labelled = tuple[jax.Array, jax.Array | None]  # Inputs, and their classes if they have any.
+
 
 class State(NamedTuple):
     """What a step changes."""
@@ -80,11 +82,13 @@ class Step:
 
         def loss_of(params: Params) -> tuple[jax.Array, tuple[Metrics, Variables]]:
             variables = joined(state._replace(params=params), constants.frozen)
-            outputs, collections = self._forward(variables, inputs, model_key)
+            labels = self.objective.labels(constants.targets, batch.rows)
+            outputs, sown, collections = self._forward(variables, (inputs, labels), model_key)
             loss, metrics = self.objective.loss(
                 variables, outputs, constants.targets, batch.rows, loss_key
             )
-            return loss, (metrics, state.collections | collections)
+            metrics |= {f"{name}_loss": each for name, each in sown.items()}
+            return sum(sown.values(), loss), (metrics, state.collections | collections)
 
         (loss, (metrics, collections)), grads = jax.value_and_grad(loss_of, has_aux=True)(
             state.params
@@ -118,15 +122,19 @@ class Step:
         return jax.lax.fori_loop(0, count, body, (state, history))
 
     def _forward(
-        self, variables: Variables, inputs: jax.Array, key: jax.Array
-    ) -> tuple[jax.Array, Variables]:
-        def encode(part: jax.Array, key: jax.Array) -> tuple[jax.Array, Variables]:
-            with self.freezing.inference_mode():
-                return self.caller.train_images(variables, part, key)
+        self, variables: Variables, batch: Labelled, key: jax.Array
+    ) -> tuple[jax.Array, Metrics, Variables]:
+        """The outputs, the losses that the module sows, and its updated collections."""
 
-        def encode_part(part: jax.Array, index: jax.Array) -> jax.Array:
-            return encode(part, jax.random.fold_in(key, index))[0]
+        def encode(part: Labelled, key: jax.Array) -> tuple[jax.Array, Metrics, Variables]:
+            with self.freezing.inference_mode():
+                return self.caller.train_images(variables, part[0], key, part[1])
+
+        def encode_part(part: Labelled, index: jax.Array) -> tuple[jax.Array, Metrics]:
+            outputs, sown, _ = encode(part, jax.random.fold_in(key, index))
+            return outputs, jax.tree.map(jnp.atleast_1d, sown)
 
         if self.parts == 1:
-            return encode(inputs, key)
-        return in_parts(encode_part, inputs, self.parts), {}
+            return encode(batch, key)
+        outputs, sown = in_parts(encode_part, batch, self.parts)
+        return outputs, jax.tree.map(jnp.mean, sown), {}
