@@ -21,6 +21,15 @@ QUICK = {
     "lenet": (13, {}),
     "alexnet_small": (9, {"widths": (4, 4, 4, 4, 4), "hidden": (16,)}),
     "resnet18": (9, {}),
+    "spatial_transformer": (5, {"widths": (2, 2), "hidden": (8,), "locator": (2, 2, 4)}),
+    "capsnet": (5, {"width": 2, "primary": (2, 4), "size": 4, "decoder": (4,)}),
+    "glimpse": (7, {"fixations": 2, "fovea": 3, "rings": 1, "hidden": (8, 8)}),
+}
+# Activations that the image also goes around. A frozen trunk's features are never cached at one.
+BYPASSED = {
+    "spatial_transformer": {"locate1", "locate2", "locate3", "theta"},
+    "capsnet": {"decoder"},
+    "glimpse": {"periphery", "priority", "fixations", "retina", "what", "glimpses"},
 }
 
 
@@ -85,6 +94,8 @@ def test_every_activation_is_a_cut_point_and_examples_are_independent(name):
     gap = np.abs(plain[0] - plain[1]).max()
     assert gap > 1e-3 * np.abs(plain).max()
     for index, layer in enumerate(shapes):
+        if layer.removesuffix(".pre") in BYPASSED.get(name, ()):
+            continue
         swapped = logits(variables, images, index)
         np.testing.assert_allclose(swapped, plain[::-1], rtol=0, atol=gap / 10, err_msg=layer)
 
@@ -96,6 +107,9 @@ def test_every_activation_is_a_cut_point_and_examples_are_independent(name):
         ("mlp", blank(28, 1), 535_818, {"fc1": (512,), "fc2": (256,)}),
         ("lenet", blank(28, 1), 61_706, {"conv1": (28, 28, 6), "pool2": (5, 5, 16), "fc2": (84,)}),
         ("alexnet_small", blank(32), 4_617_034, {"conv3": (8, 8, 384), "pool5": (4, 4, 256)}),
+        ("spatial_transformer", blank(28, 1), 75_272, {"theta": (6,), "warp": (28, 28, 1)}),
+        ("capsnet", blank(28, 1), 8_215_568, {"primary": (1152, 8), "capsules": (10, 16)}),
+        ("glimpse", blank(28, 1), 108_707, {"fixations": (4, 2), "retina": (4, 288)}),
         (
             "alexnet",
             blank(224),
@@ -128,6 +142,33 @@ def test_the_stated_smallest_image_is_the_smallest(name, smallest):
     assert [shape for shape in shapes.values() if len(shape) == 3][-1][:2] == (1, 1)
     with pytest.raises(zoo.ZooError, match=f"at least {smallest}x{smallest}"):
         traced(model, blank(smallest - 1))
+
+
+@pytest.mark.parametrize("name", BYPASSED)
+def test_a_model_of_invariance_takes_any_shape_of_image(name):
+    model = zoo.create_model(name, **QUICK[name][1])
+    for shape in [(4, 90, 1), (224, 224, 3)]:
+        assert traced(model, jax.ShapeDtypeStruct((1, *shape), jnp.float32))[0].shape == (1, 10)
+
+
+@pytest.mark.parametrize("name", BYPASSED)
+def test_the_gradient_to_the_input_is_the_true_one_and_finite_on_a_blank(name):
+    model, rng = zoo.create_model(name, **QUICK[name][1]), np.random.default_rng(0)
+    variables = jax.tree.map(
+        lambda x: rng.normal(0, 0.2, x.shape).astype(np.float32), traced(model, blank(8))[1]
+    )
+    images, direction = rng.normal(size=(2, 2, 8, 8, 3)).astype(np.float32)
+
+    @jax.jit
+    @jax.value_and_grad
+    @jax.default_matmul_precision("highest")
+    def score(images):
+        return model.apply(variables, images)[:, 0].sum()
+
+    slope = (score(images + 1e-3 * direction)[0] - score(images - 1e-3 * direction)[0]) / 2e-3
+    assert abs(slope) > 1e-3
+    assert np.vdot(score(images)[1], direction) == pytest.approx(float(slope), rel=0.05)
+    assert np.isfinite(score(0 * images)[1]).all()
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -140,7 +140,7 @@ def test_every_training_step_lowers_for_gpu_and_tpu(model):
     state = State(params, collections, jax.eval_shape(optimizer.init, params))
     arguments = state, Constants(0, frozen, targets, images), Batch(0, rows, rows > 0, None)
     exported = jax.export.export(jax.jit(step.one), platforms=["cuda", "tpu"])(*arguments)
-    has_filters = any(each.ndim == 4 and len(each) < 12 for each in params.values())
+    has_filters = any(each.ndim == 4 and len(each) < 14 for each in (params | frozen).values())
     # The CPU's path has none of the stock primitive; ViT's patches are a product everywhere.
     assert ("stablehlo.convolution" in exported.mlir_module()) == (has_filters and model != "vit")
     assert len(exported.out_avals) > len(params)

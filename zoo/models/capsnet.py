@@ -25,7 +25,7 @@ from zoo.layers import (
 
 _EPSILON = 1e-9
 _KERNEL = 9
-_SIDE = 28  # The paper's images. Each doubling of this adds to the first layer's stride.
+_SIDE = 28  # Of the paper's images.
 
 
 def length(vectors: jax.Array) -> jax.Array:
@@ -103,6 +103,7 @@ class CapsNet(nn.Module):
 
     num_classes: Width = 10
     width: Width = 256
+    stride: Width | None = None  # Of the first layer; by default, the image's side over 28.
     primary: tuple[Width, Width] = (32, 8)  # Capsules at each place, and their size.
     size: Width = 16
     routing: Width = 3
@@ -120,7 +121,8 @@ class CapsNet(nn.Module):
     ) -> jax.Array:
         require_images(images, "capsnet")
         side, (kinds, size) = min(images.shape[1:3]), self.primary
-        stride, padding = max(round(side / _SIDE), 1), max(_KERNEL - side // 2, 0)
+        stride = self.stride or max(round(side / _SIDE), 1)
+        padding = max(math.ceil((_KERNEL + stride * (_KERNEL - 1) - side) / 2), 0)
         x = Conv(self.width, _KERNEL, stride, padding, name="conv1")(images, tap)
         x = Conv(kinds * size, _KERNEL, 2, unit=None, name="primary")(x)
         x = x.reshape(x.shape[0], x.shape[1] * x.shape[2] * kinds, size)
