@@ -72,7 +72,7 @@ def listening(files: Path | None, rounds: int) -> None:
         f"{len(speech)} words through TRACE, 90 cycles",
         lambda: trace.run(network, speech, history=False).words,
         in_parts(lambda x: words_numpy.listen(lexicon.inventory.features, spellings, x), speech),
-        (8, 16, 53),
+        (16, 53, 212),
         1e-3,
         rounds,
     )

@@ -62,7 +62,7 @@ def test_response_proportions(case):
 
 
 def test_the_noise_is_normal():
-    noise = np.asarray(jax.jit(dell._normal, static_argnums=1)(KEY, (200_000,)), float)
+    noise = np.asarray(jax.jit(dell._normal)(KEY, np.full(200_000, 4.0)), float) / 2
     assert stats.kstest(noise, "norm").pvalue > 0.01
     assert (np.abs(noise) > 3).mean() == pytest.approx(0.0027, rel=0.15)
     assert abs(np.corrcoef(noise[1:], noise[:-1])[0, 1]) < 0.01
@@ -83,7 +83,7 @@ def test_gradients_under_vmap_match_differences():
 def test_fits_find_the_published_weights(reference_data):
     path = reference_data / "reference/data/dell_patients.csv"
     patients = naming.patients(path)
-    fitted = lesions.fit(lesions.lesion_map(KEY, NETWORK, trials=2048), patients.responses)
+    fitted = lesions.fit(lesions.lesion_map(KEY, NETWORK, trials=5000), patients.responses)
     rows = list(csv.DictReader(path.read_text().splitlines()))
     published = np.array([[row["fitted_s"], row["fitted_p"]] for row in rows], float)
     # Above 0.03 a weight makes almost no errors, so the responses hardly constrain it.

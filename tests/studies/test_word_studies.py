@@ -76,7 +76,7 @@ def test_the_outcome_follows_the_numbers():
 
 
 def test_naming_recovers_the_lesions_of_simulated_patients(tmp_path):
-    results = zoo.study("naming", tmp_path, set={"trials": 4000, "lesion_trials": 2000})
+    results = zoo.study("naming", tmp_path, set={"trials": 5000, "lesion_trials": 5000})
     shares = results["proportions"]
     assert (
         shares["phonological_lesion"]["nonword"] > 0.2 > 0.02 > shares["semantic_lesion"]["nonword"]

@@ -21,7 +21,7 @@ from zoo.data.naming import CAT, CATEGORIES, FEATURES_A_WORD, Word
 from zoo.layers.noise import random_bits
 
 STEPS = 8  # Before each of the two selections.
-_TRIALS_AT_ONCE = 2048
+_TRIALS_AT_ONCE = 5000
 # Taylor's series, good to 4e-6 within a right angle. XLA does not vectorise `sin` on a CPU.
 _SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(4, -1, -1)]
 
@@ -100,13 +100,13 @@ def network(words: Sequence[Word] = CAT) -> Network:
     )
 
 
-def _normal(key: Array, shape: tuple[int, ...]) -> Array:
-    """Normal numbers by Box and Muller's method, in a quarter of `jax.random`'s time on a CPU."""
-    bits = random_bits(key, shape)
+def _normal(key: Array, variance: Array) -> Array:
+    """Normal numbers by Box and Muller's method, far quicker on a CPU than `jax.random`'s."""
+    bits = random_bits(key, variance.shape)
     uniform = ((bits >> 10).astype(jnp.int32) + 0.5) / 2**22
     angle = ((bits & 1023).astype(jnp.int32) - 511.5) * (math.pi / 1024)
     sine = angle * functools.reduce(lambda inner, term: inner * angle**2 + term, _SINE)
-    return jnp.sqrt(-2 * jnp.log(uniform)) * sine
+    return jnp.sqrt(1e-30 - 2 * jnp.log(uniform) * variance) * sine  # A root has no slope at 0.
 
 
 @functools.partial(layers.jit, static_argnames="trials")
@@ -122,9 +122,9 @@ def name(
 
     def noisy(key: Array, own: Array, net: Array) -> Array:
         mean = (1 - p.decay) * own + net
-        # The two noises are independent, so one draw serves. The root has no slope at zero.
+        # The two noises are independent, so one draw serves.
         variance = p.intrinsic_noise**2 + (p.activation_noise * output(mean)) ** 2
-        return mean + jnp.sqrt(variance + 1e-30) * _normal(key, own.shape)
+        return mean + _normal(key, variance)
 
     def step(state: _Layers, keys: Array) -> tuple[_Layers, tuple[Array, Array]]:
         from_words = total(map(jnp.outer, weights.T, state.from_words))

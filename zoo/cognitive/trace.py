@@ -203,11 +203,12 @@ def _squared(words: Array) -> Array:
     return output(words) ** 2
 
 
-def fixations(activations: Array, scale: ArrayLike = 7.0) -> Array:
+def fixations(activations: ArrayLike, scale: ArrayLike = 7.0) -> Array:
     """Looks to each of the pictured words, from their activations of [..., cycles, words].
 
     A softmax, scaled by how active the best word is against its peak (Allopenna et al., 1998).
     """
+    activations = jnp.asarray(activations)
     best = output(activations.max(axis=-1, keepdims=True))
     readiness = best / jnp.maximum(best.max(axis=-2, keepdims=True), 1e-9)
     return readiness * jax.nn.softmax(scale * activations)

@@ -18,7 +18,7 @@ _COLOURS = dict(zip(CATEGORIES, ("black", "C0", "C1", "C4", "C7", "C3"), strict=
 _SPARED = 0.3  # Of a weight, after the lesions in the table.
 _PICTURES = 175  # As in the Philadelphia Naming Test.
 _SIMULATED = {"A": (0.3, 0.75), "B": (0.75, 0.3), "C": (0.5, 0.5)}  # Shares of the two weights.
-_MOST_DRAWN, _MOST_LABELLED = 6, 20
+_MOST_DRAWN = 6
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,7 @@ def damage(speaker: Speaker, lesion_map: lesions.LesionMap) -> Part:
             axes.plot(weights, curve, color=_COLOURS[kind], label=kind)
         axes.set(title=f"A {name} lesion", xlabel=f"{name} weight {symbol}")
         axes.invert_xaxis()
+        axes.locator_params(nbins=5)
     grid[0].set_ylabel("share of responses")
     grid[1].legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     caption = "Damage grows to the right; the other weight is intact."
@@ -222,10 +223,9 @@ def _maps(lesion_map: lesions.LesionMap, names: tuple[str, ...], weights: np.nda
         filled = axes.contourf(semantic, phonological, values, levels, cmap=colours, alpha=0.7)
         figure.colorbar(filled, label="share of responses")
         axes.scatter(*weights.T, c="black", s=14, clip_on=False)
-        for name, point in zip(names, weights, strict=True):
-            if len(names) <= _MOST_LABELLED:
-                offset = {"xytext": (3, 3), "textcoords": "offset points"}
-                axes.annotate(literal(name[:12]), point, fontsize=8, **offset)
+        for name, point in zip(names[:_MOST_DRAWN], weights, strict=False):
+            offset = {"xytext": (2, -11), "textcoords": "offset points"}
+            axes.annotate(literal(name[:12]), point, fontsize=9, **offset)
         axes.set(xlabel="semantic weight s", ylabel="phonological weight p", title=kind.title())
         axes.locator_params(nbins=4)
     return figure

@@ -151,7 +151,7 @@ def recurrent_network(trials: Trials, seed: int, options: dict[str, Any]) -> Par
             f"This network hears one phoneme at each step, and its {options['hidden']} hidden "
             "units also see their own state from the step before. It learns to name the words "
             f"while mishearing {options['mishearing']:.0%} of their phonemes. Spoken clearly, "
-            f"{np.mean(named):.0%} of {len(named):,} test words are then named right. Nobody "
+            f"{np.mean(named):.0%} of a sample of {len(named):,} are then named right. Nobody "
             "tells it which words are alike. "
             f"For {'the mean' if last == 'mean' else 'the example'}, the peak probabilities are: "
             f"{'; '.join(peaks)}.",

@@ -45,7 +45,8 @@ def choose(
     lexicon: Spoken, named: dict[str, str | None], count: int, open_ended: bool
 ) -> tuple[Trials, list[str]]:
     """Also returns notices. An `open_ended` lexicon takes in any English target."""
-    sets, notices = _sets(lexicon, max(count, 1)), []
+    sets = _sets(lexicon, max(count, 1))
+    notices: list[str] = []
     given = {role: text for role, text in named.items() if text}
     if "target" not in given:
         forms = [english.pronunciation(word) or () for word in _CLASSIC.values() if open_ended]

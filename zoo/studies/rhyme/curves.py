@@ -52,4 +52,7 @@ def by_phoneme(
         axes.set(title=title(trials, group), xlabel="phonemes heard", ylabel=measure, xticks=steps)
         if group == "example":
             axes.set_xticklabels([*map(literal, heard[0]), "end"])
+        axes.get_legend().remove()
+    entries = grid[spare].get_legend_handles_labels()
+    figure.legend(*entries, frameon=False, ncols=len(ROLES), loc="outside upper right")
     return figure, grid
