@@ -46,7 +46,7 @@ def _replicates(
         log.info("%s, %s: replicate %d", condition.experiment, condition.stimulus, number)
         return heads.train_head(inputs(), condition, settings, seed)
 
-    data = [backbone.identity, displays.fingerprint, settings.feature_length]
+    data = [backbone.identity, displays.fingerprint, settings.centred, settings.feature_length]
     head = [settings.hidden, condition.rate, condition.epochs, condition.patience]
     return [
         workspace.remember("replicate", [data, head, seed], functools.partial(train, seed))

@@ -23,17 +23,16 @@ _SAMPLED = 1024
 
 class Inputs(NamedTuple):
     dataset: Dataset  # Features in place of displays.
-    length: float  # Of a typical row.
+    sample: np.ndarray  # Some training rows.
     fan_in: int  # The backbone's own number of features.
 
 
 def as_inputs(displays: Dataset, features: np.ndarray) -> Inputs:
-    sample = features[displays.splits["train"].rows[:_SAMPLED]].astype(np.float32)
-    length = float(np.sqrt(np.square(sample).sum(axis=1).mean()))
     store = ArrayStore(spanned(features))
+    sample = store.array[displays.splits["train"].rows[:_SAMPLED]].astype(np.float32)
     splits = {name: dataclasses.replace(x, store=store) for name, x in displays.splits.items()}
     splits["watched"] = splits["train"].take(np.arange(min(WATCHED, len(splits["train"]))))
-    return Inputs(dataclasses.replace(displays, splits=splits), length or 1.0, features.shape[1])
+    return Inputs(dataclasses.replace(displays, splits=splits), sample, features.shape[1])
 
 
 def spanned(features: np.ndarray) -> np.ndarray:
@@ -53,13 +52,14 @@ def spanned(features: np.ndarray) -> np.ndarray:
 
 def first_weights(inputs: Inputs, settings: Settings, seed: int) -> Weights:
     """Gaussian weights with Glorot's variance, for features scaled to `feature_length`."""
-    train = inputs.dataset.splits["train"]
-    (shape,) = train.store.shapes(train.rows)
-    scale = inputs.length / settings.feature_length
+    shape = inputs.sample.shape[1:]
+    mean = inputs.sample.mean(axis=0) if settings.centred else np.zeros(1)
+    length = math.sqrt(np.square(inputs.sample - mean).sum(axis=1).mean())
+    scale = (length or 1.0) / settings.feature_length
     description = Description(
         model="mlp",
         architecture={"num_classes": 2, "hidden": settings.hidden, "dropout": DROPOUT},
-        preprocessing=Preprocessing(shape=shape, mean=(0.0,), std=(scale,), scale=1.0),
+        preprocessing=Preprocessing(shape=shape, mean=mean.tolist(), std=(scale,), scale=1.0),
         classes=inputs.dataset.classes,
     )
     names = [*(f"fc{number + 1}" for number in range(len(settings.hidden))), "logits"]

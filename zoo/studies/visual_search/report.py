@@ -92,7 +92,8 @@ def _task(outcomes: list[Outcome], settings: Settings, layer: str) -> Chapter:
         f"Is the target there? The weights of {settings.backbone} stay as they are up to {layer}, "
         f"and new dense layers {settings.hidden} learn one kind of display, by SGD with momentum "
         f"and dropout. Curves are the mean of {settings.replicates} "
-        f"replicate{'s' * (settings.replicates > 1)}. The features are scaled to a length of "
+        f"replicate{'s' * (settings.replicates > 1)}. The features are "
+        f"{'centred and ' * settings.centred}scaled to a length of "
         f"{settings.feature_length:g}, so that one rate suits any backbone."
     )
     return Chapter("The task", [method, Gallery(pictures, "Displays, as the network sees them.")])

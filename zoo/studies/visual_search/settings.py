@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from zoo.config import SearchConfig, Section, SetSizes
+from zoo.config import Grid, SearchConfig, Section, SetSizes
 from zoo.errors import ZooError
 
 
@@ -27,11 +27,13 @@ class Settings(Section):
     stimuli: Stimuli = Field(default=["feature", "conjunction", "2v5"], min_length=1)
     more_stimuli: Stimuli | None = None  # For Experiment 2 and its control, if they differ.
     set_sizes: SetSizes = Field(default=[1, 2, 4, 8], min_length=2)
+    grid: Grid = 5
     train: Count = 6400
     more_train: Count | None = None  # By default 104,000, in the published shares.
     val: Count = 200
     test: Count = 800
     hidden: list[PositiveInt] = Field(default=[4096, 4096])
+    centred: bool = False  # Subtracting the mean features lets SGD learn in far fewer steps.
     feature_length: PositiveFloat = 100.0
     rate: PositiveFloat = 1e-4
     more_rate: PositiveFloat = 1e-3
@@ -44,12 +46,18 @@ class Settings(Section):
 
 QUICK = {
     "backbone": "resnet18.imagenet",
+    "layer": "layer2",
     "image_size": 96,
+    "grid": 4,
+    "centred": True,
     "more_stimuli": ["2v5"],
     "train": 1600,
-    "more_train": [500, 1100, 2200, 4400],
+    "more_train": [400, 800, 1600, 3200],
     "hidden": [256, 256],
-    "epochs": 30,
+    "rate": 1e-3,
+    "more_rate": 3e-3,
+    "epochs": 40,
+    "more_epochs": 12,
     "replicates": 1,
 }
 
@@ -73,7 +81,9 @@ def conditions(settings: Settings) -> list[Condition]:
     for experiment in dict.fromkeys(settings.experiments):
         train = _more_train(settings) if experiment == "exp2" else settings.train
         counts = {"train": train, "val": settings.val, "test": settings.test}
-        displays = SearchConfig.model_validate({"set_sizes": settings.set_sizes, **counts})
+        displays = SearchConfig.model_validate(
+            counts | {"set_sizes": settings.set_sizes, "grid": settings.grid}
+        )
         if experiment == "exp1":
             stimuli, schedule = settings.stimuli, (settings.rate, settings.epochs, None)
         else:

@@ -1,0 +1,59 @@
+import importlib
+import json
+
+import numpy as np
+import pytest
+
+import zoo
+from zoo.cli.main import main
+from zoo.reports.figures import literal, panels
+from zoo.reports.findings import Chapter, Findings, Gallery, Plot, Table, write_findings
+from zoo.studies.catalog import STUDIES
+from zoo.studies.running import settings_of
+
+HOSTILE = "=<script>alert(1)</script> $\\oops$"
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_study_has_both_scales_and_says_when_it_is_reduced(name):
+    quick = getattr(importlib.import_module(f"zoo.studies.{name}"), "QUICK", {})
+    assert bool(settings_of(name, "quick", ())[1]) == bool(quick)
+    assert not settings_of(name, "full", ())[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Name one study"),
+        (["strop"], "Did you mean 'stroop'"),
+        (["xor", "--scale=ful"], "Did you mean 'full'"),
+        (["visual_search", "--set=epoch=3"], "Did you mean 'epochs'"),
+    ],
+)
+def test_mistakes_name_their_remedy(arguments, message, capsys):
+    assert main(["study", *arguments]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_an_output_that_is_a_file_is_refused(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(zoo.ZooError, match="not a writable folder"):
+        zoo.study("xor", tmp_path / "notes")
+
+
+def test_users_text_stays_text_in_the_page_the_tables_and_the_figures(tmp_path):
+    figure, (axes,) = panels()
+    axes.set_title(literal(HOSTILE))
+    blocks = [
+        HOSTILE,
+        Table("table", [HOSTILE, "n"], [[HOSTILE, np.float32(0.5)]], HOSTILE),
+        Plot("plot", figure, HOSTILE),
+        Gallery([(np.zeros((2, 2, 1)), HOSTILE)], HOSTILE),
+    ]
+    results = {"values": np.array([1, np.nan])}
+    write_findings(
+        tmp_path, Findings(HOSTILE, HOSTILE, results, [Chapter(HOSTILE, blocks)], HOSTILE)
+    )
+    assert "<script" not in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "table.csv").read_text().splitlines()[1] == f"'{HOSTILE},0.5"
+    assert json.loads((tmp_path / "results.json").read_text()) == {"values": [1, None]}
