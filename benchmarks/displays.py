@@ -45,6 +45,4 @@ if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
         model, size = case.split(":")
         drawing, step = measure(model, int(size))
-        print(
-            f"{case}: drawing {1e3 * drawing:.2f} ms, step {1e3 * step:.1f} ms, {drawing / step:.1%}"
-        )
+        print(f"{case}: {1e3 * drawing:.2f} of {1e3 * step:.1f} ms, {drawing / step:.1%}")
