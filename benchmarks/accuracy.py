@@ -18,6 +18,7 @@ RECIPES = [
     *("lenet_digits", "perceptron_and", "perceptron_or", "perceptron_xor", "mlp_xor"),
     *("perceptron_mnist", "mlp_mnist", "lenet_mnist", "lenet_mnist_quick", "lenet_fashion_mnist"),
     "alexnet_small_cifar10",
+    *("spatial_transformer_mnist", "capsnet_mnist", "glimpse_mnist"),
 ]
 
 
