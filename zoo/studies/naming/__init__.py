@@ -57,8 +57,8 @@ def _lead(results: dict[str, Any], patients: naming.Patients | None) -> str:
     if len(fits) == 1:
         ((name, fit),) = fits.items()
         return (
-            f"{lead}Patient {name} is fitted best by a semantic weight of {fit['semantic']:.3f} and a "
-            f"phonological weight of {fit['phonological']:.3f} (RMSD {fit['rmsd']:.3f})."
+            f"{lead}Patient {name} is fitted best by a semantic weight of {fit['semantic']:.3f} "
+            f"and a phonological weight of {fit['phonological']:.3f} (RMSD {fit['rmsd']:.3f})."
         )
     mean = sum(fit["rmsd"] for fit in fits.values()) / len(fits)
     who = f"{len(fits)} {'' if patients else 'simulated '}patients"
