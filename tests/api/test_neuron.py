@@ -72,10 +72,11 @@ def test_the_page_of_a_class_unit(net, band_folder, tmp_path, capsys):
     logits = net.activations([row["file"] for row in table], "logits")["logits"][:, 1]
     scores = [float(row["deviations"]) for row in table]
     np.testing.assert_allclose(scores, logits / logits.std(), atol=0.01)
+    shown = sum(map(len, results["bands"].values()))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;" in page and "<b>" not in page
     assert "&lt;img src=x&gt;" in page
-    assert page.count("<img") == page.count('<img src="data:') == 2 + 5 * 8 + 1
+    assert page.count("<img") == page.count('<img src="data:') == 2 + shown
 
 
 def test_a_blind_sheet_is_read_back_after_the_data_has_moved(net, band_folder, tmp_path):

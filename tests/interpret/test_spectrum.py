@@ -37,6 +37,13 @@ def test_bands_run_from_inhibition_through_zero_to_excitation():
     }
 
 
+def test_a_sparse_units_bands_stay_in_order():
+    values = np.concatenate([np.linspace(-5, -1, 50), [0.1, 4, 5, 6, 7]])
+    bands = Spectrum(values, 10).bands(4)
+    assert "Excited" not in bands
+    assert (np.diff(values[np.concatenate(list(bands.values()))]) > 0).all()
+
+
 def test_a_constant_unit_has_no_range():
     with pytest.raises(ZooError, match="gives 0 for all 4 examples"):
         Spectrum(np.zeros(4), 10)

@@ -129,8 +129,6 @@ def neuron(
     profile = Profile(about, examples, classes, reading, spectrum, labelling, made, *texts)
     findings = findings_of(profile)
     write_findings(folder, findings)
-    if made:
-        made.save(folder / "optimized.png")
     if sheet_folder:
         sheets.write_sheet(sheet_folder, examples, sample, reading, subject)
         log.info("Fill in %s, then run this again with --labels for --sheet.", outputs[-1])

@@ -1,6 +1,5 @@
 """`zoo.visualize`: images that drive units, directions, classes or texts."""
 
-import dataclasses
 import logging
 import os
 from collections.abc import Callable, Sequence
@@ -21,7 +20,7 @@ from zoo.evaluation.classes import match_classes
 from zoo.files import check_outputs
 from zoo.interpret.activations import before_nonlinearity, shape_of
 from zoo.interpret.facets import facet_weights
-from zoo.interpret.objectives import Objective, Targets, layers_before
+from zoo.interpret.objectives import Objective, Targets
 from zoo.interpret.optimizing import Optimization, optimize
 from zoo.interpret.units import Position, Units, one_hot, place_in, unit_numbers
 from zoo.reports.stimuli import SUFFIXES, Stimuli
@@ -106,11 +105,10 @@ def optimized(
 ) -> Stimuli:
     """The images of each target in turn: for each facet, if there are any, its variations."""
     harness = network.harness()
-    if (lower := settings.lower_layer) is not None:
-        if lower not in (earlier := layers_before(harness, objective.layer)):
-            raise unknown("lower_layer", lower, earlier)
-        objective = dataclasses.replace(objective, lower=lower)
-    if folders := _as_folders(facet):
+    folders = _as_folders(facet)
+    if folders or settings.variations > 1 or settings.lower_layer:
+        objective = objective.with_lower(harness, settings.lower_layer)
+    if folders:
         if objective.lower is None:
             raise ZooError(
                 "Facets steer through an earlier layer, and this one has none before it."

@@ -1,12 +1,16 @@
 """What an optimised image is to raise: a direction among a layer's units, and terms beside it."""
 
 import dataclasses
+import functools
+import itertools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.interpreters import partial_eval
 
+from zoo.errors import unknown
 from zoo.evaluation.harness import Harness
 from zoo.interpret.activations import shape_of
 from zoo.layers import NO_TAPS
@@ -41,17 +45,41 @@ class Objective:
         pool: Pooling = "mean",
         place: tuple[int, ...] = (),
     ) -> "Objective":
-        earlier = layers_before(harness, layer)
-        shapes = harness.runner.activation_shapes(harness.variables)
-        source = None
-        if layer is not None and not layer.endswith(".pre"):
-            # A pool has no nonlinearity, but is silent when the layer below it is.
-            nearby = [f"{name}.pre" for name in (layer, *earlier[-1:])]
-            alike = [name for name in nearby if shapes.get(name, ())[-1:] == shapes[layer][-1:]]
-            source = alike[0] if alike else None
-        maps = [name for name in earlier if len(shapes[name]) > 1]
-        lower = (maps or earlier)[-1] if earlier else None
-        return cls(layer, pool, place, source, lower)
+        if layer is None or layer.endswith(".pre"):
+            return cls(layer, pool, place)
+        # A pool has no nonlinearity, but is silent when the same units below it are.
+        count, shapes = (
+            shape_of(harness, layer)[-1],
+            harness.runner.activation_shapes(harness.variables),
+        )
+        backwards = list(shapes)[list(shapes).index(layer) :: -1]
+        alike = itertools.takewhile(lambda name: shapes[name][-1] == count, backwards)
+        return cls(layer, pool, place, next((x for x in alike if x.endswith(".pre")), None))
+
+    def with_lower(self, harness: Harness, name: str | None) -> "Objective":
+        """Sets the lower layer: by default the last map that feeds this one, if there is any."""
+        feeding = self._feeding(harness)
+        if name is not None and name not in feeding:
+            raise unknown("lower_layer", name, feeding)
+        maps = [each for each in feeding if len(shape_of(harness, each)) > 1]
+        return dataclasses.replace(self, lower=name or next(reversed(maps or feeding), None))
+
+    def _feeding(self, harness: Harness) -> list[str]:
+        """The other layers on which this one depends. Running earlier is not enough."""
+        caller = harness.runner.caller
+        names = [name for name in harness.layers if name != (self.layer or "logits")]
+
+        def read(rises: list[float], variables: Variables, pixels: jax.Array) -> jax.Array:
+            raised = {
+                name: functools.partial(jnp.add, x) for name, x in zip(names, rises, strict=True)
+            }
+            tap, seen = recording(filter(None, [self.layer]), raised)
+            outputs = caller.images(variables, pixels, tap)
+            return seen[self.layer] if self.layer else outputs
+
+        pixels = np.zeros((1, *caller.preprocessing.shape), np.float32)
+        program = jax.make_jaxpr(read)([0.0] * len(names), harness.variables, pixels)
+        return list(itertools.compress(names, partial_eval.dce_jaxpr(program.jaxpr, [True])[1]))
 
     def activation(
         self, caller: Caller, variables: Variables, pixels: jax.Array, directions: jax.Array
@@ -103,15 +131,6 @@ class Objective:
             x = pooled(x, "mean")
         along = (x * _for_each_place(directions, x)).sum(axis=-1, keepdims=True)
         return pooled(along, self.pool)[:, 0]
-
-
-def layers_before(harness: Harness, layer: str | None) -> list[str]:
-    """The named layers that run before `layer`, or before the last one."""
-    if layer is None:
-        return harness.layers[:-1]
-    shape_of(harness, layer)
-    names = list(harness.runner.activation_shapes(harness.variables))
-    return [name for name in names[: names.index(layer)] if not name.endswith(".pre")]
 
 
 def likeness(groups: jax.Array) -> jax.Array:

@@ -83,7 +83,7 @@ class Spectrum:
         return Shares(names, np.stack(counts, axis=1))
 
     def bands(self, size: int) -> dict[str, np.ndarray]:
-        """Up to `size` rows at each of five levels, from the lowest up. None is in two bands."""
+        """Up to `size` rows at each of five levels, from the lowest up. Bands never overlap."""
         low, high = self.edges[0], self.edges[-1]
         middle = 0.0 if low < 0 < high else (low + high) / 2
         levels = [low, (low + middle) / 2, middle, (middle + high) / 2, high]
@@ -93,9 +93,20 @@ class Spectrum:
         elif high <= 0:
             names[1:] = "Low", "Middle", "High", "Least inhibited"
         size = min(size, max(len(self.values) // len(levels), 1))
-        free, chosen = np.arange(len(self.values)), {}
-        for band in (4, 0, 2, 3, 1):  # The ends have first pick.
-            nearest = np.argsort(np.abs(self.scores[free] - levels[band]), kind="stable")[:size]
-            rows, free = free[nearest], np.delete(free, nearest)
-            chosen[band] = rows[np.argsort(self.scores[rows], kind="stable")]
-        return {name: chosen[band] for band, name in enumerate(names) if len(chosen[band])}
+        order = np.argsort(self.scores, kind="stable")
+        ranked = self.scores[order]
+
+        def nearest(band: int, start: int, stop: int) -> slice:
+            """The ranks between those two that lie closest to the band's level."""
+            distances = np.abs(ranked[start:stop] - levels[band])
+            ranks = start + np.argsort(distances, kind="stable")[:size]
+            return (
+                slice(ranks.min(), ranks.min() + len(ranks)) if len(ranks) else slice(start, start)
+            )
+
+        # A sparse unit has few examples at some levels, so a band may be short or missing.
+        top = len(order) - size
+        centre = nearest(2, size, top)
+        lower, upper = nearest(1, size, centre.start), nearest(3, centre.stop, top)
+        spans = [slice(size), lower, centre, upper, slice(top, None)]
+        return {name: order[x] for name, x in zip(names, spans, strict=True) if len(order[x])}

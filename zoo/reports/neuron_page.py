@@ -1,6 +1,7 @@
 """The page of one unit, from what was measured of it."""
 
 import dataclasses
+import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -106,7 +107,7 @@ def _results(
 def _lead(profile: Profile, shares: Shares | None) -> str:
     scores, data = profile.spectrum.scores, Path(profile.about["dataset"]).name
     lead = (
-        f"Over {len(scores):,} examples of {data}, the unit runs from "
+        f"Over {len(scores):,} examples of “{data}”, the unit runs from "
         f"{scores.min():+.1f} to {scores.max():+.1f} standard deviations, and is above zero for "
         f"{np.mean(scores > 0):.1%} of them."
     )
@@ -124,12 +125,17 @@ def _lead(profile: Profile, shares: Shares | None) -> str:
 def _optimized(profile: Profile) -> Chapter | None:
     if (made := profile.optimized) is None:
         return None
+    columns = min(len(made.images), 4)
+    rows = math.ceil(len(made.images) / columns)
+    figure, grid = panels(rows, columns, min(3.0 * columns, 9.6), 3.0 * rows)
+    for axes in grid:
+        axes.set_axis_off()
     scores = made.activations / profile.spectrum.deviation
-    labels = [
-        f"{label}: {_deviations(score)}" for label, score in zip(made.labels, scores, strict=True)
-    ]
+    for axes, image, label, score in zip(grid, made.images, made.labels, scores, strict=False):
+        axes.imshow(image, cmap="gray", vmin=0, vmax=255)
+        axes.set_title(f"{literal(label)}\n{_deviations(score)}", fontsize="medium")
     caption = "Each shows only one extreme facet of the unit."
-    return Chapter("Optimised images", [Gallery([*zip(made.images, labels, strict=True)], caption)])
+    return Chapter("Optimised images", [Plot("optimized", figure, caption)])
 
 
 def _examples(profile: Profile, bands: dict[str, np.ndarray]) -> Chapter:
@@ -252,7 +258,9 @@ def _written(profile: Profile) -> Chapter | None:
         f"The best of {len(rows)} words, drawn in black on white and shown to the network. Their "
         f"median is {np.median([row[2] for row in rows]):+.1f} SD."
     )
+    if rows[0][1] <= 0:
+        caption += " None takes the unit above zero."
     if len(rows) < len(profile.words):
         caption += " Half were the best by the text's score, and half a spread of the rest."
     table = Table("written_words", ["word", "activation", "deviations"], rows, shown=0)
-    return Chapter("Written words that excite it", [Gallery(shown, caption), table])
+    return Chapter("Written words that excite it most", [Gallery(shown, caption), table])
