@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from orbax.checkpoint import v1 as orbax
 
-from zoo.checkpoints.description import Description, Weights, parse_description
+from zoo.checkpoints.description import Weights, parse_description
 from zoo.errors import ZooError
 
 
@@ -66,11 +66,6 @@ def load_weights(path: Path) -> Weights:
 
 def load_snapshot(path: Path) -> Snapshot:
     return _load(path, ["variables", "optimizer"])
-
-
-def load_description(path: Path) -> Description:
-    with _reading(path):
-        return parse_description(_metadata(path)["description"], path)
 
 
 def _metadata(path: Path) -> Any:
