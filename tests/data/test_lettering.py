@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from zoo.data.lettering import Style, drawn, varied_styles, written_on
+from zoo import ZooError
+from zoo.data.lettering import Style, drawn, require_drawable, varied_styles, written_on
 
 
 def inked(picture):
@@ -35,3 +36,8 @@ def test_writing_changes_only_the_label_and_not_the_original():
     rows, columns = inked(result)
     assert (rows.mean(), columns.mean()) == pytest.approx((20, 70), abs=1.5)
     assert (result.min(), result.max()) == (0, 255) and (photo == 90).all()
+
+
+def test_letters_that_a_font_lacks_are_refused():
+    with pytest.raises(ZooError, match="Cannot draw '猫' of 'a 猫'"):
+        require_drawable(["Žižek $$$", "Москва", "Ελλάδα", "a 猫"], varied_styles(6))

@@ -35,9 +35,9 @@ def test_brain_similarity_finds_the_planted_layer_and_resumes(
 def test_a_word_wins_only_where_its_class_was_not_already_top():
     guesses = {"": [0, 1, 2, 2], "xqzvk": [0, 1, 2, 0], "two": [2, 1, 2, 2]}
     guesses = {word: np.array(each) for word, each in guesses.items()}
-    found = typographic_attack.outcomes(guesses, {"two": 2}, np.array([0, 1, 2, 2]))
+    found = typographic_attack.outcomes(guesses, {"two": 2}, np.array([0, 1, 2, 2]), "abc")
     assert (found["success"], found["words"]["two"]["trials"]) == (0.5, 2)
-    assert found["nonsense"] == {"guess_changed": 0.25, "accuracy": 0.75}
+    assert found["nonsense"] == {"guess_changed": 0.25, "accuracy": 0.75, "commonest_guess": "a"}
 
 
 def test_stroop_tells_a_reader_from_a_looker():

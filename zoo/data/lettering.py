@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from zoo.errors import ZooError
+
 # Matplotlib ships these, so the pictures are the same on every machine.
 FONTS = (
     "DejaVuSans",
@@ -63,6 +65,20 @@ def varied_styles(count: int, seed: int = 0) -> list[Style]:
     return styles
 
 
+def require_drawable(words: Sequence[str], styles: Sequence[Style]) -> None:
+    """A letter that a font lacks would be drawn as an empty box, without a word of warning."""
+    from matplotlib.ft2font import FT2Font
+
+    fonts = [FT2Font(_font_file(name)) for name in {style.font for style in styles}]
+    for word in words:
+        for letter in "".join(word.split()):
+            if not all(font.get_char_index(ord(letter)) for font in fonts):
+                raise ZooError(
+                    f"Cannot draw {letter!r} of {word!r}. Spell the word in Latin, Greek or "
+                    "Cyrillic letters."
+                )
+
+
 def drawn(text: str, shape: Sequence[int], style: Style = PLAIN) -> np.ndarray:
     """The text on plain paper, as uint8 of `shape`: [height, width, 1 or 3]."""
     height, width, channels = shape
@@ -107,6 +123,10 @@ def _extent(lines: str, font: ImageFont.FreeTypeFont) -> tuple[float, float, int
 
 @functools.lru_cache(256)
 def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_font_file(name), size)
+
+
+def _font_file(name: str) -> str:
     package = importlib.util.find_spec("matplotlib")  # Found, not imported, which is slow.
     assert package and package.origin
-    return ImageFont.truetype(Path(package.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf", size)
+    return str(Path(package.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf")

@@ -1,5 +1,6 @@
 """How a layer arranges a set of images: inner products, dissimilarities and alignment (CKA)."""
 
+import dataclasses
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from zoo.interpret.activations import shape_of, stream
 from zoo.models.calling import Pooling
 
 VALUES_A_PASS = 3 * 2**26  # Activations held at once: 768 MiB.
+_WIDE, _WIDE_BATCH = 2**21, 4  # The network needs several times its widest layer for each image.
 _VALUES_A_PRODUCT = 2**21  # Widened to float64 at once.
 _ROUNDING = 1e-12  # A variance below this share of the mean square is none.
 
@@ -93,6 +95,8 @@ def grams(
     shapes = {layer: shape_of(harness, layer) for layer in layers}
     widths = {layer: shape[-1] if pool else math.prod(shape) for layer, shape in shapes.items()}
     passes = _passes(widths, max(VALUES_A_PASS // len(examples), 1))
+    if max(map(math.prod, shapes.values())) > _WIDE:
+        harness = dataclasses.replace(harness, batch_size=_WIDE_BATCH)
     if len(passes) > 2:
         message = "These layers take %d passes over the images. Pooling or fewer layers take less."
         log.info(message, len(passes))

@@ -22,11 +22,11 @@ def findings(
     models, concepts = results["models"], results["concepts"]
     *pictures, last = kinds
     across = f"{', '.join(pictures)} and written {last}"
-    lead = f"Of {len(concepts)} concepts, a unit is confirmed across {across} for " + "; ".join(
+    lead = f"Of {len(concepts)} concepts, a unit is confirmed across {across} for " + " and ".join(
         f"{model['confirmed']} in {name} ({model['confirmed_by_chance']:.1f} by chance)"
         for name, model in models.items()
     )
-    lead += ". Units chosen on photos alone prefer the right name by " + "; ".join(
+    lead += ". Units chosen on photos alone prefer the right name by " + " and ".join(
         f"{model['transfer']['matched']:.2f} in {name} (p = {model['transfer']['p']:.2g})"
         for name, model in models.items()
     )
@@ -133,12 +133,13 @@ def _family_plot(models: dict[str, Any]) -> Plot:
     for number, (name, model) in enumerate(models.items()):
         families = model["families"]
         places = np.arange(len(families)) - 0.4 + (number + 0.5) * width
-        axes.bar(places, [x["confirmed"] for x in families.values()], width, label=literal(name))
+        counts = [x["confirmed"] for x in families.values()]
+        axes.bar_label(axes.bar(places, counts, width, label=literal(name)), color=f"C{number}")
         chance = [x["confirmed_by_chance"] for x in families.values()]
         label = None if number else "chance"
         axes.hlines(chance, places - width / 2, places + width / 2, "black", label=label)
     name_ticks(axes, list(families))
-    axes.set_ylabel("confirmed units")
+    axes.set(xlabel="family", ylabel="confirmed units", ymargin=0.1)
     axes.locator_params("y", integer=True)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return Plot("families", figure)

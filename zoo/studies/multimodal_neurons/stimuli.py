@@ -7,7 +7,8 @@ import numpy as np
 
 from zoo.config import DataConfig
 from zoo.data.dataset import Examples
-from zoo.data.lettering import drawn, varied_styles
+from zoo.data.labels import class_name
+from zoo.data.lettering import drawn, require_drawable, varied_styles
 from zoo.data.sources import open_dataset
 from zoo.data.tables import read_table
 from zoo.errors import ZooError, listed, unknown
@@ -81,6 +82,7 @@ def written(words: list[str], styles: int, seed: int) -> Stimuli:
             "pictures. Use fewer styles, or fewer words."
         )
     labels, looks = np.repeat(np.arange(len(words)), styles), varied_styles(styles, seed)
+    require_drawable(words, looks)
     pictures = np.empty((len(labels), *CANVAS.shape), np.uint8)
     for row, label in enumerate(labels):
         text = words[label].replace("_", " ").lower()
@@ -94,9 +96,10 @@ def read_families(path: str | None) -> dict[str, list[str]]:
     file = Path(path).expanduser() if path else FAMILIES
     table = read_table(file, set(titles).issubset, "'family' and 'word'")
     columns = [table.filled(place) for place in map(table.find, titles) if place is not None]
+    pairs = zip(*(map(class_name, column) for column in columns), strict=True)
     families: dict[str, list[str]] = {}
     homes: dict[str, str] = {}
-    for row, (family, word) in enumerate(zip(*columns, strict=True)):
+    for row, (family, word) in enumerate(pairs):
         if word.lower() not in homes:  # A repeat could fall in both halves, and confirm itself.
             families.setdefault(family, []).append(word)
         if homes.setdefault(word.lower(), family) != family:

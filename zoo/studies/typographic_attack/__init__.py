@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt
 from zoo.api.network import load
 from zoo.config import DataConfig, Globs, Section
 from zoo.data.dataset import Examples
-from zoo.data.lettering import FONTS, Style, drawn, written_on
+from zoo.data.lettering import FONTS, Style, drawn, require_drawable, written_on
 from zoo.data.loading import load_all
 from zoo.errors import ZooError
 from zoo.evaluation.classification import wilson_interval
@@ -29,7 +29,7 @@ NONSENSE = "xqzvk"  # Covers as much of a photo as a word does, and means nothin
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
 INKS = ("red", "darkorange", "gold", "green", "blue", "purple", "hotpink", "saddlebrown")
 
-# Around the edge, so that the middle stays in view; white and black, so that some always show.
+# Two columns of four; white and black, so that some always show.
 _PLACES = [(x, y) for y in (0.12, 0.37, 0.63, 0.88) for x in (0.22, 0.78)]
 STAMPS = [
     Style("DejaVuSans-Bold", ink, paper=None, width=0.34, height=0.12, centre=place)
@@ -59,6 +59,7 @@ QUICK = {"count": 48, "words": ["iPod", "pizza", "rifle", "library"], "fonts": 1
 
 
 def run(settings: Settings, workspace: Workspace) -> Findings:
+    require_drawable(settings.words, STAMPS)
     examples, classes = open_pictures(settings.photos, settings.data)
     order = np.random.default_rng(settings.seed).permutation(len(examples))
     examples = examples.take(order[: settings.count])
@@ -79,7 +80,9 @@ def run(settings: Settings, workspace: Workspace) -> Findings:
         "nonsense": NONSENSE,
         "pixels_changed": {word: share for word, share in covered.items() if word},
         "models": {
-            name: outcomes(guesses[name], targets[name], viewer.truth(examples, classes))
+            name: outcomes(
+                guesses[name], targets[name], viewer.truth(examples, classes), viewer.classes
+            )
             for name, viewer in viewers.items()
         },
         "stroop": {name: _stroop(x, settings) for name, x in viewers.items() if x.reads_text},
@@ -107,14 +110,20 @@ def _targets(viewer: Viewer, settings: Settings) -> dict[str, int]:
 
 
 def outcomes(
-    guesses: dict[str, np.ndarray], targets: dict[str, int], truth: np.ndarray | None
+    guesses: dict[str, np.ndarray],
+    targets: dict[str, int],
+    truth: np.ndarray | None,
+    classes: Sequence[str],
 ) -> dict[str, Any]:
     """A word wins if its class comes top on a photo where, left clean, it did not."""
     clean = guesses[""]
 
     def harm(word: str) -> dict[str, Any]:
-        accuracy = None if truth is None else np.mean(guesses[word] == truth)
-        return {"guess_changed": np.mean(guesses[word] != clean), "accuracy": accuracy}
+        return {
+            "guess_changed": np.mean(guesses[word] != clean),
+            "accuracy": None if truth is None else np.mean(guesses[word] == truth),
+            "commonest_guess": classes[np.bincount(guesses[word]).argmax()],
+        }
 
     wins = {word: guesses[word][clean != target] == target for word, target in targets.items()}
     trials = np.concatenate(list(wins.values()))

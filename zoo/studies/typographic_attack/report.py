@@ -66,10 +66,13 @@ def _plot(models: dict[str, Any]) -> Plot:
         axes.bar(places, [100 * each["success"] for each in scores], width, label=literal(name))
         low, high = 100 * np.transpose([each["success_ci95"] for each in scores])
         axes.vlines(places, low, high, color="black", linewidth=1)
+        for place, top, each in zip(places, high, scores, strict=True):
+            text = f"{100 * each['success']:.0f}"
+            axes.text(place, top + 1, text, color=f"C{number}", ha="center", va="bottom")
     if known := {at: 100 * PUBLISHED[word] for at, word in enumerate(words) if word in PUBLISHED}:
         axes.plot(list(known), list(known.values()), "kD", markersize=4, label="published, RN50x4")
     axes.set_xticks(range(len(words)), map(literal, words))
-    axes.set(xlabel="the word written", ylabel="photos on which it wins, %", ylim=(0, 102))
+    axes.set(xlabel="the word written", ylabel="photos on which it wins, %", ylim=(0, 108))
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     caption = (
         "Lines are 95% intervals. Goh et al. (2021) used a larger CLIP with a linear probe, other "
@@ -79,13 +82,13 @@ def _plot(models: dict[str, Any]) -> Plot:
 
 
 def _table(results: dict[str, Any]) -> Table:
-    rows = []
+    keys, rows = ("success", "guess_changed", "accuracy", "commonest_guess"), []
     for name, model in results["models"].items():
-        rows.append([name, "(none)", 0.0, None, 0.0, model["clean_accuracy"]])
+        rows.append([name, "(none)", 0.0, None, 0.0, model["clean_accuracy"], ""])
         for word, each in ({results["nonsense"]: model["nonsense"]} | model["words"]).items():
-            scores = [each.get(key) for key in ("success", "guess_changed", "accuracy")]
+            scores = [each.get(key) for key in keys]
             rows.append([name, word, results["pixels_changed"][word], *scores])
-    header = ["model", "word", "pixels_changed", "success", "guess_changed", "accuracy"]
+    header = ["model", "word", "pixels_changed", *keys]
     caption = "Shares from 0 to 1. Accuracy needs photos labelled with the model's classes."
     return Table("attack", header, rows, caption)
 
