@@ -173,7 +173,8 @@ def chapter(results: dict[str, Any]) -> Chapter:
         "The receptive fields of simple cells in V1 resemble Gabor functions: gratings in a "
         "Gaussian window. Each filter is fitted for place, angle, frequency, width, length, phase, "
         "contrast and mean; a colour filter along its main colour axis. So many free numbers fit "
-        "something in noise too, and the same weights in a shuffled order show how much."
+        "something in noise too, and the same weights in a shuffled order show how much. A blob "
+        "is also a Gabor, of low frequency, so a good fit does not prove that a filter is oriented."
     )
     header = ["first layer", "filters", "median", "shuffled median", f"share above {GOOD_FIT}"]
     blocks: list[Any] = [
