@@ -36,7 +36,7 @@ def write_run_report(
 ) -> None:
     description, recipe = weights.description, run.read_recipe()
     guesses = scores and scores.guesses
-    filters = _first_filters(weights)
+    filters = first_filters(weights)
     set_sizes = scores and tables.set_size_rows(scores.metrics)
     page.write_page(
         run.report,
@@ -91,7 +91,7 @@ def _mistakes(
     return mistakes
 
 
-def _first_filters(weights: Weights) -> np.ndarray | None:
+def first_filters(weights: Weights) -> np.ndarray | None:
     """The weights that read the input, known by their shape, so that any module has them."""
     shape = weights.description.preprocessing.shape
     params = weights.variables["params"]

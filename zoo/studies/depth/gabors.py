@@ -14,7 +14,7 @@ from zoo.layers import Conv, Dense, Pool, flatten, require_images
 from zoo.models.hmax import gabor_wave
 from zoo.reports.figures import filter_sheet, literal, panels
 from zoo.reports.findings import Chapter, Plot, Table
-from zoo.reports.run_report import _first_filters
+from zoo.reports.run_report import first_filters
 from zoo.studies.depth import training
 from zoo.studies.depth.settings import Gabors
 from zoo.studies.samples import Sample
@@ -112,7 +112,7 @@ def of_checkpoints(names: list[str]) -> dict[str, Any]:
     results = {}
     for name in names:
         network = load(name)
-        filters = _first_filters(Weights(network.description, network.variables))
+        filters = first_filters(Weights(network.description, network.variables))
         if filters is None or filters.shape[1] != filters.shape[2] or filters.shape[1] < SMALLEST:
             raise ZooError(
                 f"{name} has no square first filters of {SMALLEST}x{SMALLEST} or more, and a Gabor "
