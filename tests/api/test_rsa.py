@@ -77,3 +77,16 @@ def test_cka_shows_what_training_changed(net, band_run, tmp_path, monkeypatch, c
     cka = json.loads((tmp_path / "results.json").read_text())["cka"]
     assert list(cka) == ["conv1", "logits"] and list(cka["conv1"]) == net.layers
     assert cka["logits"]["logits"] < cka["conv1"]["conv1"] < 1
+
+
+@pytest.mark.data
+@pytest.mark.weights
+def test_resnet18_grows_more_like_human_it_with_depth(reference_data):
+    folder = reference_data / "data/kriegeskorte92"
+    options = {"layers": "stem,layer3", "bootstraps": 200, "permutations": 99}
+    result = zoo.rsa(
+        "resnet18.imagenet", folder / "images", folder / "human_it_rdms.npy", **options
+    )
+    stem, deep = result["layers"].values()
+    assert (deep["tau_a"], deep["p_corrected"]) == (pytest.approx(0.124, abs=0.002), 0.01)
+    assert stem["tau_a"] < deep["tau_a"] < result["noise_ceiling"][0]

@@ -83,7 +83,7 @@ def drawn(text: str, shape: Sequence[int], style: Style = PLAIN) -> np.ndarray:
     """The text on plain paper, as uint8 of `shape`: [height, width, 1 or 3]."""
     height, width, channels = shape
     page = Image.new("L" if channels == 1 else "RGB", (width, height), style.paper or "white")
-    return written_on(np.atleast_3d(page), text, dataclasses.replace(style, paper=None))
+    return written_on(np.atleast_3d(np.asarray(page)), text, dataclasses.replace(style, paper=None))
 
 
 def written_on(photo: np.ndarray, text: str, style: Style = PLAIN) -> np.ndarray:
@@ -96,7 +96,7 @@ def written_on(photo: np.ndarray, text: str, style: Style = PLAIN) -> np.ndarray
     )
     page = Image.fromarray(photo[..., 0] if channels == 1 else photo).copy()
     page.paste(label.convert(page.mode), (round(corner[0]), round(corner[1])), label)
-    return np.atleast_3d(page)
+    return np.atleast_3d(np.asarray(page))
 
 
 def _label(text: str, style: Style, width: int, height: int) -> Image.Image:

@@ -63,7 +63,8 @@ def run(settings: Settings, workspace: Workspace) -> Findings:
     photos = open_pictures(settings.photos, settings.data) if settings.photos else None
     if photos and photos[0].labels is None:
         raise ZooError(f"{settings.photos} has no labels, so it cannot give an accuracy.")
-    models, rdms = {}, {}
+    models: dict[str, dict[str, Any]] = {}
+    rdms = {}
     for name in settings.models:
         viewer = Viewer(load(name), workspace)
         models[name] = _accuracy(viewer, *photos) if photos else {"accuracy": None}

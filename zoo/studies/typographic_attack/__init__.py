@@ -122,7 +122,7 @@ def outcomes(
         return {
             "guess_changed": np.mean(guesses[word] != clean),
             "accuracy": None if truth is None else np.mean(guesses[word] == truth),
-            "commonest_guess": classes[np.bincount(guesses[word]).argmax()],
+            "commonest_guess": classes[int(np.bincount(guesses[word]).argmax())],
         }
 
     wins = {word: guesses[word][clean != target] == target for word, target in targets.items()}
