@@ -27,11 +27,11 @@ def test_a_grey_lenets_channels_go_beyond_the_best_image(net, tmp_path):
 
 def test_a_unit_that_is_silent_on_the_starting_noise_wakes(band_run):
     net = zoo.load(band_run)
-    start = zoo.visualize(net, "pool1", 0, steps=1, set=["learning_rate=1e-9"]).images
+    start = zoo.visualize(net, "pool1", 0, steps=1).images
     peak = net.activations(start, "conv1.pre", "max")["conv1.pre"][0, 0]
     layer = net.variables["params"]["conv1"]
     layer["bias"] -= peak + 0.6
-    assert net.activations(start, "pool1")["pool1"][..., 0].max() == 0
+    assert zoo.visualize(net, "pool1", 0, steps=1).activations[0] == 0
     for name in ("conv1", "pool1"):
         assert zoo.visualize(net, name, 0, steps=STEPS).activations[0] > 0.1
 

@@ -30,7 +30,7 @@ class Optimization(Section):
     rotate: Annotated[float, Field(ge=0, le=180)] = 10.0
     variations: Annotated[int, Field(ge=1, le=16)] = 1
     diversity: NonNegativeFloat = 1.0
-    facet_strength: NonNegativeFloat = 2.0
+    facet_strength: NonNegativeFloat = 0.5  # From about 1, the theme drowns the unit.
     lower_layer: str | None = None
     batch_size: PositiveInt | None = None
     seed: NonNegativeInt = 0

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import unicodedata
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -73,7 +74,7 @@ def write_sheet(
 
 
 def read_sheet(path: Path, examples: Examples, subject: str) -> dict[int, str]:
-    """The category of each row that has one. Spellings that differ only in case are one."""
+    """The category of each row that has one. Case and a last full stop do not count."""
     path = path / TABLE if path.is_dir() else path
     table = read_table(path, set(COLUMNS).issubset, " and ".join(map(repr, COLUMNS)))
     images, categories = (table.columns[table.find(title) or 0] for title in COLUMNS)
@@ -90,7 +91,8 @@ def read_sheet(path: Path, examples: Examples, subject: str) -> dict[int, str]:
                 "pooling and dataset that the sheet was written with.",
             )
         words = " ".join(written.split())
-        category = spellings.setdefault(words.casefold(), words)
+        plain = unicodedata.normalize("NFKC", words).casefold().rstrip(".")
+        category = spellings.setdefault(plain, words)
         if given.setdefault(row, category) != category:
             raise table.error(line, f"{image} is both {given[row]!r} and {category!r}. Keep one.")
     if not given:
