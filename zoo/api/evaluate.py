@@ -1,6 +1,5 @@
 """`zoo.evaluate`: chooses the examples and the task, and scores them through the harness."""
 
-import contextlib
 import logging
 import os
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from zoo import recipes
+from zoo.api.choosing import held_out_split, open_for
 from zoo.api.network import Network, load
-from zoo.api.resolving import ARRAYS
 from zoo.checkpoints.run_folder import RunFolder
-from zoo.config import DataConfig, EvaluationConfig, Precision
-from zoo.data.dataset import SPLITS, Dataset
-from zoo.data.sources import Spec, open_dataset
+from zoo.config import EvaluationConfig, Precision
+from zoo.data.dataset import SPLITS
+from zoo.data.sources import Spec
 from zoo.data.templates import Templates
 from zoo.errors import ZooError, listed, unknown
 from zoo.evaluation.harness import choose_task
@@ -58,8 +57,8 @@ def evaluate(
         raise unknown("split", str(split), [*SPLITS, "all"])
     check_outputs([predictions, output], [dataset, checkpoint, templates])
     network = as_network(checkpoint)
-    data, trained_on = _open(network, dataset, asked.get("data", {}), data_dir, split, task)
-    split = split or _held_out_split(data, trained_on)
+    data, trained_on = open_for(network, dataset, asked.get("data", {}), data_dir, split, task)
+    split = split or held_out_split(data, trained_on)
     examples = data.select(split)
     examples = examples.take(np.arange(min(len(examples), config.limit or len(examples))))
 
@@ -90,65 +89,3 @@ def evaluate(
     if output:
         tables.write_json(output, result)
     return result
-
-
-def _open(
-    network: Network,
-    spec: Spec | None,
-    asked: recipes.Table,
-    data_dir: PathLike | None,
-    split: str | None,
-    task: str | None,
-) -> tuple[Dataset, bool]:
-    """The data, and whether the network trained on it: then it has the run's own splits."""
-    recipe, fingerprint = network.description.recipe, network.description.data_fingerprint
-    if spec is None and (recipe is None or recipe["dataset"] == ARRAYS):
-        raise ZooError(f"{network.name} names no data of its own. Give a dataset to score.")
-    recipe = recipe or {"dataset": None, "data": {}}
-    source = recipe["dataset"] if spec is None else spec
-
-    def opened(settings: recipes.Table) -> Dataset:
-        return open_dataset(
-            source, recipes.validated(DataConfig, recipes.merged(settings, asked)), data_dir
-        )
-
-    def scores_test(data: Dataset) -> bool:
-        return split in (None, "test") and "test" in data.splits
-
-    own = recipe["data"]
-    if _same_name(source, recipe["dataset"]):
-        data = opened(own)
-        drawn = (data.unsplit or own["holdout"]) and not (own | asked)["validation"]
-        if drawn and split != "all" and not scores_test(data) and data.fingerprint != fingerprint:
-            raise ZooError(
-                f"{data.name} or its held-out part has changed since training, so examples that "
-                "the network learnt could be scored. Give data that it has not seen, or "
-                "--split=all."
-            )
-        return data, True
-    columns = {key: value for key, value in own.items() if key.endswith("_column")}
-    data = opened(columns | {"holdout": None if task == "probe" or split == "val" else 0.0})
-    if fingerprint and not scores_test(data):
-        # Its own data is also known by its contents, after a move or as arrays.
-        with contextlib.suppress(ZooError):
-            if (same := opened(own)).fingerprint == fingerprint:
-                return same, True
-    return data, False
-
-
-def _same_name(spec: Spec, name: str | None) -> bool:
-    if not isinstance(spec, str | os.PathLike):
-        return False
-    return name in (spec, os.path.abspath(os.path.expanduser(spec)))  # noqa: PTH100, PTH111
-
-
-def _held_out_split(data: Dataset, trained_on: bool) -> str:
-    for split in ("test", "val"):
-        if split in data.splits:
-            return split
-    if trained_on:
-        raise ZooError(
-            f"The network trained on all of {data.name}. Give other data, or ask for its training "
-            "examples with --split=train."
-        )
-    return "all"

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from zoo import recipes
+from zoo.api.choosing import open_examples
 from zoo.api.evaluate import PathLike, as_network
-from zoo.api.extract import open_examples
 from zoo.api.network import Network
 from zoo.api.visualize import Facets, optimized
 from zoo.config import DataConfig, Section

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import NonNegativeInt
 
 from zoo import recipes
+from zoo.api.choosing import open_examples
 from zoo.api.evaluate import PathLike, as_network
-from zoo.api.extract import open_examples
 from zoo.api.network import Network
 from zoo.config import Section
 from zoo.data import rdms as measurements

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo import recipes
+from zoo.api.choosing import open_examples
 from zoo.api.evaluate import PathLike, as_network
-from zoo.api.extract import open_examples
 from zoo.api.network import Network
 from zoo.data.dataset import Examples
 from zoo.data.templates import prompts_for

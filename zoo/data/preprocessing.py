@@ -21,7 +21,7 @@ class Preprocessing(BaseModel):
     crop_fraction: float = 1.0  # The central share of the short side that the model sees.
     draft: bool = False  # Large JPEGs may be decoded at reduced size; published weights say no.
     columns: tuple[str, ...] | None = None  # The features' names, from a numeric table.
-    crop: bool = Field(True, exclude=True, repr=False)  # A reader's choice, so it is never stored.
+    crop: bool = Field(default=True, exclude=True, repr=False)  # A reader's choice; never stored.
 
     def uncropped(self) -> "Preprocessing":
         """The same, but each whole image is stretched to `shape`, so that no edge is lost."""

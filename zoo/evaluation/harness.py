@@ -124,17 +124,14 @@ class Harness:
             if not name.endswith(".pre")
         ]
 
-    def activations(self, examples: Examples, names: Sequence[str]) -> dict[str, np.ndarray]:
-        for name in names:
-            if name not in self.runner.activation_shapes(self.variables):
-                raise unknown("layer", name, self.layers)
-        return self.runner.activations(self.variables, examples, tuple(names), self.batch_size)
-
     def _features(self, examples: Examples, layer: str | None) -> np.ndarray:
         if layer is None and (self.runner.caller.dual or len(self.layers) < 2):
             return self.runner.embeddings(self.variables, examples, self.batch_size)
         layer = layer or self.layers[-2]
-        return self.activations(examples, [layer])[layer].reshape(len(examples), -1)
+        if layer not in self.runner.activation_shapes(self.variables):
+            raise unknown("layer", layer, self.layers)
+        found = self.runner.activations(self.variables, examples, (layer,), self.batch_size)
+        return found[layer].reshape(len(examples), -1)
 
     def _own_labels(
         self, labels: np.ndarray, classes: Sequence[str]

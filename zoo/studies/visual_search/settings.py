@@ -34,7 +34,7 @@ class Settings(Section):
     test: Count = 800
     hidden: list[PositiveInt] = Field(default=[4096, 4096])
     centred: bool = False  # Subtracting the mean features lets SGD learn in far fewer steps.
-    feature_length: PositiveFloat = 100.0
+    feature_length: PositiveFloat = 300.0
     rate: PositiveFloat = 1e-4
     more_rate: PositiveFloat = 1e-3
     epochs: PositiveInt = 200
@@ -50,6 +50,7 @@ QUICK = {
     "image_size": 96,
     "grid": 4,
     "centred": True,
+    "feature_length": 100.0,
     "more_stimuli": ["2v5"],
     "train": 1600,
     "more_train": [400, 800, 1600, 3200],
