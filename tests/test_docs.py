@@ -7,7 +7,7 @@ import pytest
 from tests.support import ROOT
 from zoo.models import registry
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_python_page_runs(tmp_path, monkeypatch):
