@@ -27,7 +27,7 @@ QUICK = {
 }
 # Activations that the image also goes around. A frozen trunk's features are never cached at one.
 BYPASSED = {
-    "spatial_transformer": {"locate1", "locate2", "locate3", "theta"},
+    "spatial_transformer": {"locate1", "locate2", "locate3", "landmarks", "theta"},
     "capsnet": {"decoder"},
     "glimpse": {"periphery", "priority", "fixations", "retina", "what", "glimpses"},
 }
@@ -107,7 +107,7 @@ def test_every_activation_is_a_cut_point_and_examples_are_independent(name):
         ("mlp", blank(28, 1), 535_818, {"fc1": (512,), "fc2": (256,)}),
         ("lenet", blank(28, 1), 61_706, {"conv1": (28, 28, 6), "pool2": (5, 5, 16), "fc2": (84,)}),
         ("alexnet_small", blank(32), 4_617_034, {"conv3": (8, 8, 384), "pool5": (4, 4, 256)}),
-        ("spatial_transformer", blank(28, 1), 75_272, {"theta": (6,), "warp": (28, 28, 1)}),
+        ("spatial_transformer", blank(28, 1), 63_184, {"theta": (6,), "warp": (28, 28, 1)}),
         ("capsnet", blank(28, 1), 8_215_568, {"primary": (1152, 8), "capsules": (10, 16)}),
         ("glimpse", blank(28, 1), 108_707, {"fixations": (4, 2), "retina": (4, 288)}),
         (
