@@ -55,7 +55,7 @@ def scaled(
     for index, each in enumerate(factors):
         new = tuple(np.maximum(1, np.rint(sides * each)).astype(int).tolist())
         resized = [
-            Image.fromarray(plane).resize(new, Image.Resampling.BILINEAR)
+            np.asarray(Image.fromarray(plane).resize(new, Image.Resampling.BILINEAR))
             for plane in np.moveaxis(planes[index], -1, 0)
         ]
         canvas[index] = _centred(np.stack(resized, axis=-1), canvas.shape[1:])
@@ -88,7 +88,7 @@ def cluttered(
     canvas = placed(images, rng.integers(0, spare + 1, (count, 2)) - spare // 2, size)
     for _ in range(pieces):
         sources = rng.integers(sides // 4, sides - sides // 4 - piece + 1, (count, 2))
-        fragments = images[_squares(rng.integers(0, count, count), sources, piece)]
+        fragments = images[_squares(rng.integers(count, size=(count,)), sources, piece)]
         where = _squares(np.arange(count), rng.integers(0, size - piece + 1, (count, 2)), piece)
         canvas[where] = np.maximum(canvas[where], fragments)
     return canvas

@@ -108,7 +108,7 @@ class Caller:
             mutable=[name for name in variables if name != "params"] + [LOSSES],
         )
         losses = {
-            name: sum(jnp.mean(each, dtype=jnp.float32) for each in jax.tree.leaves(sown))
+            name: jnp.float32([jnp.mean(each) for each in jax.tree.leaves(sown)]).sum()
             for name, sown in flatten_dict(updated.pop(LOSSES, {}), sep=".").items()
         }
         return outputs.astype(jnp.float32), losses, updated

@@ -33,7 +33,8 @@ def shown_examples(task: Task) -> Examples:
 
 def _trained(task: Task, recipe: Recipe) -> dict[str, Run]:
     """Every amount of data starts from the same weights and takes the same number of steps."""
-    weights, runs = starting.fresh_weights(recipe, list(task.training.values())[-1]), {}
+    weights = starting.fresh_weights(recipe, list(task.training.values())[-1])
+    runs: dict[str, Run] = {}
     for amount, dataset in task.training.items():
         assembly = Assembly(recipe, dataset, weights)
         *_, last = fitting.stretches(assembly, 10, f"{recipe.model}, {task.title}, {amount}")

@@ -88,7 +88,8 @@ def _curves(name: str, outcome: Outcome, networks: dict[str, Any]) -> Plot:
 
 def _gazes(name: str, outcome: Outcome) -> list[Plot]:
     """Draws the transformer's window and the fovea's path over some of the hardest examples."""
-    task, gazes = outcome.task, {}
+    task = outcome.task
+    gazes: dict[str, Any] = {}
     for runs in outcome.replicates[0].values():
         gazes |= runs[next(iter(task.training))]["gaze"]
     if not gazes:
@@ -142,5 +143,5 @@ def chapter(name: str, outcome: Outcome, results: dict[str, Any]) -> Chapter:
     task = outcome.task
     curves = [_curves(name, outcome, results["networks"])] if len(task.conditions) > 1 else []
     words = _SETTINGS.get(name, _SEARCH), conclusion(outcome, results)
-    blocks = [*words, *curves, _table(name, outcome, results), *_gazes(name, outcome)]
-    return Chapter(task.title.capitalize(), blocks)
+    table = _table(name, outcome, results)
+    return Chapter(task.title.capitalize(), [*words, *curves, table, *_gazes(name, outcome)])
