@@ -37,5 +37,5 @@ def run(operands: list[str], **options: Any) -> None:
         rows += [("loss", f"{result['loss']:.4f}"), ("top-5", f"{result['top5_accuracy']:.2%}")]
         if len(classes := result["per_class_accuracy"]) <= MOST_LISTED_CLASSES:
             rows += [(f"class {name}", f"{share:.2%}") for name, share in classes.items()]
-    print(*map(aligned, filter(None, [rows, set_size_rows(result)])), sep="\n")
+    print(*(aligned(table) for table in (rows, set_size_rows(result)) if table), sep="\n")
     print(f"{result['split']} {headline(result)}")

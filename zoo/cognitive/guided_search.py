@@ -43,7 +43,7 @@ def simulate(
 
 def _target_priorities(guidance: ArrayLike, above: float = 0.0) -> jax.Array:
     """Equally likely priorities of the target, past the quantile `above`, in units of noise."""
-    return guidance / NOISE + norm.ppf(above + (1 - above) * (jnp.arange(400) + 0.5) / 400)
+    return norm.ppf(above + (1 - above) * (jnp.arange(400) + 0.5) / 400, guidance / NOISE)
 
 
 def expected_visits(guidance: ArrayLike, set_sizes: jax.Array, present: jax.Array) -> jax.Array:

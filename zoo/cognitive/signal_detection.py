@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 def shared_sensitivity(d_prime: ArrayLike, set_size: ArrayLike, capacity: ArrayLike) -> jax.Array:
     """d' for each of N items. Capacity 0 is unlimited; 1 shares a fixed number of samples."""
-    return d_prime / jnp.power(set_size, capacity / 2)
+    return jnp.divide(d_prime, jnp.power(set_size, capacity / 2))
 
 
 def rates(
@@ -20,7 +20,8 @@ def rates(
 ) -> tuple[jax.Array, jax.Array]:
     """Hits and false alarms."""
     others_below = norm.cdf(criterion) ** (set_size - 1)
-    return 1 - norm.cdf(criterion - d_prime) * others_below, 1 - norm.cdf(criterion) * others_below
+    target_below = norm.cdf(criterion, d_prime)
+    return 1 - target_below * others_below, 1 - norm.cdf(criterion) * others_below
 
 
 def best_criterion(d_prime: ArrayLike, set_size: ArrayLike) -> jax.Array:

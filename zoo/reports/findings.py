@@ -99,6 +99,7 @@ def _rounded(cell: Any) -> str:
         return ""
     if not isinstance(cell, float | np.floating):
         return str(cell)
-    if cell and abs(cell) < 0.001:
+    size = abs(float(cell))
+    if 0 < size < 0.001:
         return f"{cell:.1e}"
-    return f"{cell:,.1f}" if abs(cell) >= 100 else f"{cell:.3f}"
+    return f"{cell:,.1f}" if size >= 100 else f"{cell:.3f}"

@@ -140,7 +140,7 @@ def simulated_visits(guidance: list[float], seed: int) -> np.ndarray:
         arrays = jax.numpy.asarray(sizes), jax.numpy.asarray(present)
         return guided_search.simulate(jax.random.key(seed), strength, *arrays, SET_SIZES.max())
 
-    visits, correct = jax.device_get(jax.jit(jax.vmap(observer))(np.float32(guidance)))
+    visits, correct = jax.device_get(jax.jit(jax.vmap(observer))(np.array(guidance, np.float32)))
     counted = correct & (np.arange(TRIALS) >= SETTLING)
     means = [
         [visits.mean(axis=1, where=counted & (sizes == n) & (present == shown)) for n in SET_SIZES]

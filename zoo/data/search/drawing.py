@@ -14,7 +14,7 @@ import numpy as np
 from zoo.data.search.layouts import JITTER
 
 PITCH, BOX, BORDER = 39, 30, 15
-LUMA = (0.299, 0.587, 0.114)
+LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 
 
 class Items(NamedTuple):
@@ -62,7 +62,7 @@ def draw(displays: jax.Array, stimulus: str, shape: tuple[int, ...]) -> jax.Arra
     """uint8 images of `shape`, which is (height, width, 1 or 3)."""
     (height, width, channels), items = shape, STIMULI[stimulus]
     count, grid = len(displays), round((displays.shape[1] - 2) ** 0.5)
-    pictures = items.pictures if channels == 3 else items.pictures @ np.float32(LUMA)[:, None]
+    pictures = items.pictures if channels == 3 else items.pictures @ LUMA
     _, rows, columns, _ = pictures.shape
     cells = jnp.asarray(pictures)[displays[:, :-2]]
     bands = cells.reshape(count, grid, grid, rows, columns, channels).swapaxes(2, 3)

@@ -59,7 +59,9 @@ def first_weights(inputs: Inputs, settings: Settings, seed: int) -> Weights:
     description = Description(
         model="mlp",
         architecture={"num_classes": 2, "hidden": settings.hidden, "dropout": DROPOUT},
-        preprocessing=Preprocessing(shape=shape, mean=mean.tolist(), std=(scale,), scale=1.0),
+        preprocessing=Preprocessing(
+            shape=shape, mean=tuple(mean.tolist()), std=(scale,), scale=1.0
+        ),
         classes=inputs.dataset.classes,
     )
     names = [*(f"fc{number + 1}" for number in range(len(settings.hidden))), "logits"]
