@@ -11,7 +11,7 @@ ann;2;yes;TRUE;500,5
 ann;2;yes;FALSE;9000
 ann;2;no;TRUE;600
 ann;8;yes;TRUE;700
-ann;8;no;TRUE;1000
+ANN;8;no;TRUE;1000
 """
 
 

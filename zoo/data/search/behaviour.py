@@ -1,7 +1,7 @@
 """Reads search results, a network's or a person's: a row a trial, or a row a condition."""
 
 import dataclasses
-from collections import defaultdict
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,10 +44,11 @@ def read_curves(path: Path, most_items: int) -> list[Curve]:
     )
     columns = _columns(table, most_items)
     naming = [table.filled(place) for name in GROUPS if (place := table.find(name)) is not None]
-    groups = defaultdict(list)
+    groups: dict[str, tuple[str, list[int]]] = {}
     for row in range(len(table.lines)):
-        groups[", ".join(column[row] for column in naming) or "all rows"].append(row)
-    return [_curve(table, name, np.array(rows), columns) for name, rows in groups.items()]
+        name = ", ".join(column[row] for column in naming) or "all rows"
+        groups.setdefault(unicodedata.normalize("NFKC", name).casefold(), (name, []))[1].append(row)
+    return [_curve(table, name, np.array(rows), columns) for name, rows in groups.values()]
 
 
 def _key(title: str) -> str:
