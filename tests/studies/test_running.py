@@ -21,6 +21,10 @@ def test_every_study_has_both_scales_and_says_when_it_is_reduced(name):
     assert not settings_of(name, "full", ())[1]
 
 
+def test_a_shortened_full_run_says_how():
+    assert settings_of("visual_search", "full", "epochs=20")[1] == ["epochs = 20, not 200"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

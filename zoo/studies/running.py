@@ -15,7 +15,10 @@ from zoo.reports.findings import REPORT, RESULTS, Findings, write_findings
 from zoo.studies.catalog import STUDIES
 from zoo.studies.workspace import Workspace
 
-SCALES = ("quick", "full")
+SCALES = {
+    "quick": "This is a reduced run: {}. --scale=full runs the whole protocol.",
+    "full": "This run departs from the whole protocol: {}.",
+}
 
 
 def study(
@@ -31,18 +34,18 @@ def study(
 
 
 def settings_of(name: str, scale: str, changes: recipes.Settings) -> tuple[Any, list[str]]:
-    """A study's settings, and those of them that the quick scale has reduced, in words."""
+    """A study's settings, and how they depart from the protocol in size, in words."""
     if name not in STUDIES:
         raise unknown("study", name, STUDIES)
     if scale not in SCALES:
         raise unknown("scale", scale, SCALES)
     module = importlib.import_module(f"zoo.studies.{name}")
-    quick = getattr(module, "QUICK", {}) if scale == "quick" else {}
-    table = recipes.merged(quick, recipes.from_settings(changes))
+    quick = getattr(module, "QUICK", {})
+    table = recipes.merged(quick if scale == "quick" else {}, recipes.from_settings(changes))
     settings = recipes.validated(module.Settings, table)
     used, full = (dict(recipes.flattened(x.model_dump())) for x in (settings, module.Settings()))
     return settings, [
-        f"{key} = {used.get(key)}, not {full.get(key)}"
+        f"{key} = {used.get(key)}" + ("" if full.get(key) is None else f", not {full[key]}")
         for key, _ in recipes.flattened(quick)
         if used.get(key) != full.get(key)
     ]
@@ -51,7 +54,7 @@ def settings_of(name: str, scale: str, changes: recipes.Settings) -> tuple[Any, 
 def run_study(
     name: str, output: str | os.PathLike[str] | None, scale: str, changes: recipes.Settings
 ) -> tuple[Path, Findings]:
-    settings, reductions = settings_of(name, scale, changes)
+    settings, departures = settings_of(name, scale, changes)
     folder = Path(output or Path("studies") / name).expanduser()
     check_outputs([folder / RESULTS, folder / REPORT], [])
     remember_compilations()
@@ -59,13 +62,11 @@ def run_study(
     record = {
         "study": name,
         "scale": scale,
-        "reduced": bool(reductions),
+        "reduced": bool(departures) and scale == "quick",
         "settings": settings.model_dump(mode="json"),
     }
-    reduced = (
-        f"This is a reduced run: {'; '.join(reductions)}. --scale=full runs the whole protocol. "
-    )
-    notice = ((reduced if reductions else "") + findings.notice).strip()
+    warning = SCALES[scale].format("; ".join(departures)) if departures else ""
+    notice = f"{warning} {findings.notice}".strip()
     findings = dataclasses.replace(findings, results=record | findings.results, notice=notice)
     write_findings(folder, findings)
     return folder, findings

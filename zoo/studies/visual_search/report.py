@@ -195,7 +195,7 @@ def _tables(outcomes: list[Outcome]) -> list[Table]:
             "accuracy",
             [*lead, "set_size", *MEASURES, "accuracy_low", "accuracy_high"],
             means,
-            "Means over the replicates. `zoo study search_models` fits accuracy.csv as it is.",
+            "Means over the replicates. The study search_models fits accuracy.csv as it is.",
         ),
         Table(
             "replicates",
