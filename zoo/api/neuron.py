@@ -1,6 +1,5 @@
 """`zoo.neuron`: one unit over its whole range, as a page."""
 
-import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -27,7 +26,7 @@ from zoo.interpret.spectrum import Spectrum, unit_values
 from zoo.interpret.units import one_hot, unit_numbers
 from zoo.models.calling import Pooling
 from zoo.reports import sheets
-from zoo.reports.findings import REPORT, RESULTS, write_findings
+from zoo.reports.findings import REPORT, checked_folder, read_results, write_findings
 from zoo.reports.neuron_page import Labelling, Profile, findings_of
 
 log = logging.getLogger(__name__)
@@ -82,11 +81,10 @@ def neuron(
     harness, reading = network.harness(), network.description.preprocessing
     layer, unit = _named_unit(network, layer, unit)
     row_shapes(harness, [layer], pool)
-    folder = Path(output or Path("neurons") / f"{layer}-{unit}").expanduser()
+    folder = checked_folder(output or Path("neurons") / f"{layer}-{unit}")
     sheet_folder = None if sheet is None else Path(sheet).expanduser()
-    outputs = [folder / RESULTS, folder / REPORT, sheet_folder and sheet_folder / sheets.TABLE]
-    check_outputs(outputs, [])
     if sheet_folder:
+        check_outputs([sheet_folder / sheets.TABLE], [])
         sheets.refuse_to_replace(sheet_folder)
     if not reading.takes_pixels and any([sheet, categories, words, facet]):
         raise ZooError(
@@ -131,9 +129,11 @@ def neuron(
     write_findings(folder, findings)
     if sheet_folder:
         sheets.write_sheet(sheet_folder, examples, sample, reading, subject)
-        log.info("Fill in %s, then run this again with --labels for --sheet.", outputs[-1])
-    written = json.loads((folder / RESULTS).read_text(encoding="utf-8"))
-    return written | {"summary": findings.lead, "report": str(folder / REPORT)}
+        log.info(
+            "Fill in %s, then run this again with --labels for --sheet.",
+            sheet_folder / sheets.TABLE,
+        )
+    return read_results(folder) | {"summary": findings.lead, "report": str(folder / REPORT)}
 
 
 def _named_unit(network: Network, layer: str | None, unit: int | None) -> tuple[str, int]:

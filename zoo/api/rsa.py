@@ -15,13 +15,13 @@ from zoo.config import Section
 from zoo.data import rdms as measurements
 from zoo.data.dataset import Examples
 from zoo.errors import ZooError
-from zoo.files import check_outputs, replacing
+from zoo.files import replacing
 from zoo.interpret.activations import shape_of
 from zoo.interpret.geometry import alignments, grams
 from zoo.interpret.rsa import Draws, compare
 from zoo.models.calling import Pooling
 from zoo.reports import similarity
-from zoo.reports.findings import REPORT, RESULTS, write_findings
+from zoo.reports.findings import checked_folder, write_findings
 
 MOST_FOR_CKA = 1000  # Images; its matrices grow with their square.
 SHOWN_IMAGES = 16
@@ -60,7 +60,7 @@ def rsa(
     """
     asked = {"bootstraps": bootstraps, "permutations": permutations, "seed": seed}
     statistics = recipes.validated(_Statistics, recipes.from_settings(asked))
-    folder = _folder(output)
+    folder = None if output is None else checked_folder(output)
     network = as_network(checkpoint)
     names = _chosen(network, layers)
     examples, _, name = open_examples(
@@ -110,7 +110,7 @@ def cka(
     Of more than 1,000 images, a seeded draw of 1,000 is used.
     """
     seed = recipes.validated(_Statistics, recipes.from_settings({"seed": seed})).seed
-    folder = _folder(output)
+    folder = None if output is None else checked_folder(output)
     first, second = as_network(checkpoint), as_network(against)
     sides = (first, _chosen(first, layers)), (second, _chosen(second, against_layers))
     examples, _, name = open_examples(first, dataset, split, limit, data_dir, skip_unreadable, set)
@@ -130,14 +130,6 @@ def cka(
     if folder:
         write_findings(folder, similarity.cka_findings(result))
     return result
-
-
-def _folder(output: PathLike | None) -> Path | None:
-    if output is None:
-        return None
-    folder = Path(output).expanduser()
-    check_outputs([folder / RESULTS, folder / REPORT], [])
-    return folder
 
 
 def _chosen(network: Network, layers: Layers) -> list[str]:

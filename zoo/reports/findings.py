@@ -2,15 +2,16 @@
 
 import dataclasses
 import io
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zoo.files import replacing
+from zoo.files import check_outputs, replacing
 from zoo.reports.page import embedded, picture, write_page
-from zoo.reports.tables import write_csv, write_json
+from zoo.reports.tables import PathLike, write_csv, write_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +61,17 @@ class Findings:
     results: dict[str, Any]
     chapters: Sequence[Chapter]
     notice: str = ""  # What a reader must know first, such as that the problem was reduced.
+
+
+def checked_folder(output: PathLike) -> Path:
+    """The folder for findings, refused before any work if they could not be written there."""
+    folder = Path(output).expanduser()
+    check_outputs([folder / RESULTS, folder / REPORT], [])
+    return folder
+
+
+def read_results(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / RESULTS).read_text(encoding="utf-8"))
 
 
 def write_findings(folder: Path, findings: Findings) -> None:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-import json
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +9,7 @@ from typing import Any, Literal
 from zoo import recipes
 from zoo.api.compilation import remember_compilations
 from zoo.errors import unknown
-from zoo.files import check_outputs
-from zoo.reports.findings import REPORT, RESULTS, Findings, write_findings
+from zoo.reports.findings import Findings, checked_folder, read_results, write_findings
 from zoo.studies.catalog import STUDIES
 from zoo.studies.workspace import Workspace
 
@@ -30,7 +28,7 @@ def study(
 ) -> dict[str, Any]:
     """Runs a study into the folder `output` and returns what its results.json holds."""
     folder, _ = run_study(name, output, scale, set)
-    return json.loads((folder / RESULTS).read_text(encoding="utf-8"))
+    return read_results(folder)
 
 
 def settings_of(name: str, scale: str, changes: recipes.Settings) -> tuple[Any, list[str]]:
@@ -55,8 +53,7 @@ def run_study(
     name: str, output: str | os.PathLike[str] | None, scale: str, changes: recipes.Settings
 ) -> tuple[Path, Findings]:
     settings, departures = settings_of(name, scale, changes)
-    folder = Path(output or Path("studies") / name).expanduser()
-    check_outputs([folder / RESULTS, folder / REPORT], [])
+    folder = checked_folder(output or Path("studies") / name)
     remember_compilations()
     findings = importlib.import_module(f"zoo.studies.{name}").run(settings, Workspace(folder))
     record = {

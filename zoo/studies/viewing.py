@@ -1,11 +1,9 @@
 """What the studies that show pictures to finished networks have in common."""
 
 import functools
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
 from zoo.api.network import Network
@@ -17,7 +15,7 @@ from zoo.data.sources import open_dataset
 from zoo.data.templates import prompts_for
 from zoo.evaluation.classes import match_classes
 from zoo.files import replacing
-from zoo.studies.workspace import Workspace
+from zoo.studies.workspace import Workspace, fingerprint_of
 
 # Every network is shown the same pictures, and fits them to its own input.
 CANVAS = Preprocessing(shape=(224, 224, 3), mean=(0.0,), std=(1.0,), interpolation="bicubic")
@@ -42,11 +40,7 @@ class Viewer:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """A run may have trained on since, so its name does not say what the weights are."""
-        digest = hashlib.sha256(self.network.description.preprocessing.model_dump_json().encode())
-        for leaf in jax.tree.leaves(self.network.variables):
-            digest.update(np.ascontiguousarray(leaf).data)
-        return digest.hexdigest()
+        return fingerprint_of(self.network)
 
     def remember(
         self, label: str, examples: Examples, details: Any, compute: Callable[[], np.ndarray]

@@ -7,9 +7,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import jax
+import numpy as np
+
+from zoo.api.network import Network
 from zoo.reports.tables import write_json
 
 ResultT = TypeVar("ResultT")
+
+
+def fingerprint_of(network: Network) -> str:
+    """A run may have trained on since, so its name does not say what the weights are."""
+    digest = hashlib.sha256(network.description.preprocessing.model_dump_json().encode())
+    for leaf in jax.tree.leaves(network.variables):
+        digest.update(np.ascontiguousarray(leaf).data)
+    return digest.hexdigest()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,9 +2,7 @@
 
 import functools
 import math
-import zlib
 
-import jax
 import numpy as np
 
 from zoo.api.network import Network, load
@@ -13,7 +11,7 @@ from zoo.checkpoints.fit import check_fit
 from zoo.data.dataset import Dataset, Examples
 from zoo.errors import unknown
 from zoo.progress import progress_bar
-from zoo.studies.workspace import Workspace
+from zoo.studies.workspace import Workspace, fingerprint_of
 
 DISPLAYS_A_PART = 512  # The most work that an interruption loses.
 
@@ -38,11 +36,9 @@ class Backbone:
         self.width = math.prod(shapes[self.layer])
 
     @functools.cached_property
-    def identity(self) -> list[object]:
+    def identity(self) -> list[str]:
         """What decides its features, wherever its weights are kept."""
-        leaves = jax.tree.leaves(self.network.variables)
-        sums = [zlib.crc32(np.asarray(leaf).data) for leaf in leaves]
-        return [self.layer, self.network.description.preprocessing.model_dump(), sums]
+        return [self.layer, fingerprint_of(self.network)]
 
     def features(self, dataset: Dataset, workspace: Workspace) -> np.ndarray:
         """A float16 row for each of `dataset.select("all")`, mapped from its file."""
