@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 import zoo
 from tests.support import bands, write_folder
-from zoo.data import images as images_module
+from zoo.data.images import store as images_module
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from safetensors.numpy import save_file
 from zoo.checkpoints import published
 from zoo.checkpoints.convert import slots
 from zoo.checkpoints.fit import variable_shapes
-from zoo.checkpoints.imagenet import imagenet_classes
 from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.published import is_published, load_published
+from zoo.data.builtin.imagenet import imagenet_classes
 from zoo.errors import ZooError
 from zoo.models.registry import create_model
 

@@ -37,7 +37,7 @@ def write_images(tmp_path):
 @pytest.fixture
 def decoded(monkeypatch):
     """The list of files opened for decoding so far."""
-    from zoo.data import images
+    from zoo.data.images import store as images
 
     opened, original = [], images.open_image
     monkeypatch.setattr(images, "open_image", lambda item: opened.append(item) or original(item))

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from zoo.config import DataConfig
-from zoo.data import images
+from zoo.data.images import store as images
 from zoo.data.sources import open_dataset
 from zoo.errors import ZooError
 

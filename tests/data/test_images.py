@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from zoo.data.dataset import Examples
-from zoo.data.images import MAX_PIXELS, ImageStore
+from zoo.data.images.store import MAX_PIXELS, ImageStore
 from zoo.data.loading import load_all
 from zoo.errors import ZooError
 

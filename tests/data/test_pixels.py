@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zoo.data import pixels
 from zoo.data.dataset import Examples
+from zoo.data.images import pixels
 from zoo.data.inputs import as_examples
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from zoo.config import DataConfig
-from zoo.data import images, survey
 from zoo.data.fitting import choose_preprocessing
+from zoo.data.images import store as images
+from zoo.data.images import survey
 from zoo.data.loading import load_all
 from zoo.data.sources import open_dataset
 from zoo.errors import ZooError

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from zoo.api.network import Network, as_network
-from zoo.data.images import UnreadableImage
+from zoo.data.images.store import UnreadableImage
 from zoo.data.inputs import readable
 from zoo.data.templates import Templates
 from zoo.files import PathLike

@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.api.network import Network, as_network
 from zoo.api.tower_cache import embeddings_path
-from zoo.data.images import ImageStore
+from zoo.data.images.store import ImageStore
 from zoo.data.inputs import readable
 from zoo.errors import ZooError
 from zoo.files import PathLike, replacing

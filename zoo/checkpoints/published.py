@@ -9,9 +9,9 @@ from zoo.checkpoints.convert import convert
 from zoo.checkpoints.description import Description, Weights
 from zoo.checkpoints.downloads import from_address, from_hub
 from zoo.checkpoints.fit import variable_shapes
-from zoo.checkpoints.imagenet import imagenet_classes
 from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.state_dicts import open_state_dict, require_torch
+from zoo.data.builtin.imagenet import imagenet_classes
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.tokenizer import Tokenizer
 from zoo.errors import ZooError, unknown

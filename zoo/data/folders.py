@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
-from zoo.data.images import ImageStore, open_image
+from zoo.data.images.store import ImageStore, open_image
 from zoo.data.labels import class_name, indices_of, natural_key, ordered_classes
 from zoo.errors import ZooError, listed
 

@@ -12,7 +12,7 @@ from zoo.data.arrays import as_inputs, read_npz
 from zoo.data.dataset import Examples
 from zoo.data.features import feature_places, feature_store
 from zoo.data.folders import images_in
-from zoo.data.images import ImageStore, Item, refuse_unreadable
+from zoo.data.images.store import ImageStore, Item, refuse_unreadable
 from zoo.data.numbers import is_number
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.stores import ArrayStore

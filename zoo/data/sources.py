@@ -13,7 +13,7 @@ from zoo.data.catalog import DATASETS
 from zoo.data.dataset import Dataset
 from zoo.data.folders import read_folder
 from zoo.data.holdout import hold_out
-from zoo.data.images import ImageStore, refuse_unreadable
+from zoo.data.images.store import ImageStore, refuse_unreadable
 from zoo.data.labels import indices_of, ordered_classes
 from zoo.data.table_sets import read_table_set
 from zoo.data.tables import TABLE_SUFFIXES

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from zoo.data import pixels
+from zoo.data.images import pixels
 from zoo.data.preprocessing import Preprocessing
 from zoo.errors import ZooError, listed
 

@@ -10,7 +10,7 @@ import numpy as np
 from zoo.config import DataConfig
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
 from zoo.data.features import feature_places, feature_store
-from zoo.data.images import ImageStore
+from zoo.data.images.store import ImageStore
 from zoo.data.labels import class_name, indices_of, ordered_classes
 from zoo.data.tables import Table, read_table
 from zoo.errors import listed

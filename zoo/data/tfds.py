@@ -15,7 +15,7 @@ from tensorflow_datasets.proto import tf_example_pb2
 
 from zoo.config import DataConfig
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
-from zoo.data.images import ImageStore
+from zoo.data.images.store import ImageStore
 from zoo.data.labels import class_name, indices_of
 from zoo.errors import ZooError, listed, unknown
 

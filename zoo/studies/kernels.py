@@ -9,7 +9,7 @@ from pydantic import Field
 from zoo.cognitive import kernels
 from zoo.cognitive.drawings import drawn
 from zoo.config import Globs, Section
-from zoo.data.images import ImageStore
+from zoo.data.images.store import ImageStore
 from zoo.data.preprocessing import Preprocessing
 from zoo.errors import ZooError, unknown
 from zoo.reports.figures import panels

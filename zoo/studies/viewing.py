@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from zoo.api.network import Network
-from zoo.checkpoints.imagenet import imagenet_classes
 from zoo.config import DataConfig
+from zoo.data.builtin.imagenet import imagenet_classes
 from zoo.data.dataset import Examples
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.sources import open_dataset

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from zoo.config import SearchConfig
-from zoo.data import pixels
 from zoo.data.dataset import SPLITS, Dataset, Examples
+from zoo.data.images import pixels
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.search import drawing, layouts
 from zoo.data.stores import Drawn

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from zoo.data import pixels
+from zoo.data.images import pixels
+from zoo.data.images.survey import Facts, Survey
 from zoo.data.parallel import for_rows
 from zoo.data.preprocessing import Preprocessing
-from zoo.data.survey import Facts, Survey
 from zoo.errors import ZooError, listed
 
 MAX_PIXELS = 250_000_000

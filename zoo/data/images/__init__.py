@@ -1,0 +1,1 @@
+"""Image files: decoding, checking and fitting them to a model."""
