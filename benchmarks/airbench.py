@@ -22,7 +22,7 @@ def main() -> None:
     remember_compilations()
     asked = recipes.merged(recipes.read_config("airbench_cifar10"), recipes.from_settings(args.set))
     for seed in range(args.seeds):
-        recipe, _ = resolving.resolve(asked | {"precision": args.precision, "seed": seed})
+        recipe = resolving.resolve(asked | {"precision": args.precision, "seed": seed}).recipe
         data = open_dataset(recipe.dataset, recipe.data)
         weights = starting.fresh_weights(recipe, data)
         assembly = Assembly(recipe, data, weights)

@@ -13,6 +13,7 @@ def private_cache(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
     os.environ["ZOO_CACHE_DIR"] = str(shared / "cache")
+    os.environ["XDG_DATA_HOME"] = str(shared / "data")
 
 
 def folder_from(variable):

@@ -1,10 +1,7 @@
 """The typed recipe of a run. docs/training.md describes every key."""
 
-import os
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-import platformdirs
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -30,9 +27,12 @@ ClassLoss = Literal["softmax", "margin"]
 Rule = Literal["gradient", "perceptron", "delta", "hebb"]
 
 
-def cache_dir() -> Path:
-    """Where downloads, compiled programs and search indexes are kept."""
-    return Path(os.environ.get("ZOO_CACHE_DIR") or platformdirs.user_cache_dir("neural-zoo"))
+MOST_STEPS = 2**31 - 256  # Steps are counted in 32 bits, a call's worth ahead.
+
+
+def _later_key(default: Any) -> Any:
+    """A recipe's text names its folder under runs/, so a newer key stays out while it is unused."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 class Section(BaseModel):
@@ -70,7 +70,10 @@ class DataConfig(Section):
     label_column: str = "label"
     caption_column: str = "caption"
     skip_unreadable: bool = False
-    # A recipe's text names its folder under runs/, so a key that it does not use stays out.
+    group_column: str | None = _later_key(None)
+    drop_columns: Globs = _later_key([])
+    keep_columns: Globs = _later_key([])
+    class_folders: Literal["outer", "inner"] | None = _later_key(None)
     search: SearchConfig = Field(
         default_factory=SearchConfig, exclude_if=lambda search: search == SearchConfig()
     )
@@ -96,7 +99,7 @@ class OptimizerConfig(Section):
 
 
 class LossConfig(Section):
-    classification: ClassLoss = Field(default="softmax", exclude_if=lambda x: x == "softmax")
+    classification: ClassLoss = _later_key("softmax")
     label_smoothing: Fraction = 0.0
     contrastive: Literal["softmax", "sigmoid"] = "softmax"
 
@@ -110,13 +113,14 @@ class CheckpointConfig(Section):
     every: PositiveInt | None = None
     keep: PositiveInt | None = None
     initial: bool = True
-    log_spaced: NonNegativeInt = 0
+    log_spaced: Annotated[int, Field(ge=0, le=10_000)] = 0
     seconds: PositiveFloat = 60.0
 
 
 class Recipe(Section):
     model: str = "lenet"
     dataset: str = "digits"
+    task: Literal["classify", "multilabel", "regress"] | None = _later_key(None)
     epochs: PositiveFloat | None = None
     steps: PositiveInt | None = None
     fewest_steps: PositiveInt | None = None
@@ -129,7 +133,7 @@ class Recipe(Section):
     freeze: Globs = Field(default_factory=list)
     freeze_statistics: bool = False
     shard_parameters: bool = False
-    evaluations: PositiveInt = 10
+    evaluations: Annotated[int, Field(ge=1, le=10_000)] = 10
     architecture: dict[str, Any] = Field(default_factory=dict)
     data: DataConfig = Field(default_factory=DataConfig)
     augment: AugmentConfig = Field(default_factory=AugmentConfig)
@@ -145,11 +149,22 @@ class ProbeConfig(Section):
     seed: NonNegativeInt = 0
 
 
-class EvaluationConfig(Section):
+class ExamplesConfig(Section):
+    """What every command that reads examples for a network takes."""
+
+    limit: PositiveInt | None = None
+    data: DataConfig = Field(default_factory=DataConfig)
+
+
+class ProbingConfig(ExamplesConfig):
+    probe: ProbeConfig = Field(default_factory=ProbeConfig)
+
+
+class ExtractionConfig(ExamplesConfig):
+    batch_size: PositiveInt | None = None
+    precision: Precision = "float32"
+
+
+class EvaluationConfig(ProbingConfig, ExtractionConfig):
     noise: Several[NonNegativeFloat] = Field(default_factory=list, max_length=100)
     noise_seed: NonNegativeInt = 0
-    batch_size: PositiveInt | None = None
-    limit: PositiveInt | None = None
-    precision: Precision = "float32"
-    data: DataConfig = Field(default_factory=DataConfig)
-    probe: ProbeConfig = Field(default_factory=ProbeConfig)

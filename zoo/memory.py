@@ -7,19 +7,29 @@ import psutil
 
 from zoo.errors import ZooError
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+CONTAINER_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 
 
 def free_memory() -> int:
     """The host's, or less in a container, of whose limit psutil knows nothing."""
     free = psutil.virtual_memory().available
-    with contextlib.suppress(OSError, ValueError):  # No such file, or it says "max".
-        return min(free, int(CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
+    for file in CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # No such file, or it says "max".
+            return min(free, int(file.read_text()) - psutil.Process().memory_info().rss)
     return free
 
 
-def require_memory(size: int, subject: str, remedy: str) -> None:
-    if size > free_memory():
-        raise ZooError(
-            f"{subject} takes {size / 2**30:,.1f} GiB, which is more than the free memory. {remedy}"
+class TooLarge(ZooError):
+    """The job was refused before it allocated anything."""
+
+
+def require_memory(size: float, subject: str, remedy: str, free: int | None = None) -> None:
+    """Refuses `size` bytes if they exceed what is `free`, by default on the host."""
+    if size > (free := free_memory() if free is None else free):
+        raise TooLarge(
+            f"{subject} takes {size / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB is "
+            f"free. {remedy}"
         )

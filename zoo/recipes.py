@@ -1,14 +1,15 @@
 """Builds a recipe from its layers: built-in files, `--config`, named flags, then `--set`."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from zoo.errors import ZooError, listed, unknown
-from zoo.files import PathLike
+from zoo.errors import ZooError, listed, nearest, unknown
+from zoo.files import PathLike, input_path, storable
 
 if TYPE_CHECKING:
     from zoo.config import Section
@@ -33,18 +34,24 @@ def read_file(path: Path) -> Table:
 
 
 def read_builtin(name: str) -> Table:
-    files = builtin_files()
-    if name not in files:
-        raise unknown("config file or name", name, files)
-    return read_file(files[name])
+    return read_file(builtin_files()[name])
 
 
 def read_config(config: PathLike) -> Table:
     """Reads a TOML file, or the built-in recipe of that name."""
-    path = Path(config).expanduser()
+    path = input_path(config)
     if path.is_file():
         return read_file(path)
-    return read_builtin(str(config).removeprefix("configs/").removesuffix(".toml"))
+    name, files = str(config).removeprefix("configs/").removesuffix(".toml"), builtin_files()
+    if name in files:
+        return read_file(files[name])
+    if path.is_dir():
+        raise ZooError(f"{path} is a folder. Name a recipe file, such as a run's config.toml.")
+    guess = f" Did you mean {close!r}?" if (close := nearest(name, files)) else ""
+    raise ZooError(
+        f"There is no recipe file {path}, nor a built-in config of that name.{guess} "
+        "`zoo list configs` names those."
+    )
 
 
 def defaults_for(model: str, dataset: str) -> Table:
@@ -89,7 +96,7 @@ def from_settings(settings: Settings) -> Table:
 
 
 def _parsed(setting: str) -> tuple[str, Any]:
-    key, equals, text = setting.partition("=")
+    key, equals, text = storable(str(setting)).partition("=")
     if not equals or not key:
         raise ZooError(f"--set takes KEY=VALUE, as in --set=data.holdout=0.1, not {setting!r}.")
     spellings = [text, {"True": "true", "False": "false"}.get(text, f"[{text}]")]
@@ -107,8 +114,8 @@ def _plain(value: Any) -> Any:
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, tuple | list | range):
         return [_plain(each) for each in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
+    if isinstance(value, os.PathLike | str):
+        return storable(os.fspath(value))
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -139,10 +146,45 @@ def validated(schema: type[SectionT], table: Table) -> SectionT:
     key, value = ".".join(map(str, problem["loc"])), problem["input"]
     if problem["type"] == "extra_forbidden":
         key = next(flattened({key: value}))[0]
-        raise unknown("key", key, _keys(schema()))
+        raise _unknown_key(key, list(_keys(schema())))
     if problem["type"] == "model_type":
         inside = [each for each in _keys(schema()) if each.startswith(f"{key}.")]
         raise ZooError(f"{key} is a section, not a value. Its keys are {listed(inside)}.")
     if key == "model" and isinstance(value, dict):
         raise ZooError(f"model is a name. Its options go under architecture: {listed(value)}.")
     raise ZooError(f"{key} = {value!r} is not possible: {problem['msg'].lower()}.")
+
+
+def _unknown_key(key: str, keys: list[str]) -> ZooError:
+    """Without a near miss, it lists only the keys of the section that was meant."""
+    section = key.rpartition(".")[0]
+    inside = [each for each in keys if section and each.startswith(f"{section}.")]
+    if inside or nearest(key, keys):
+        return unknown("key", key, keys if nearest(key, keys) else inside)
+    return unknown("key", key, dict.fromkeys(re.sub(r"\..*", ".*", each) for each in keys))
+
+
+def refuse_unused(
+    settings: "Section", usual: "Section", reasons: Mapping[str, Any], prefix: str = ""
+) -> None:
+    """Refuses a setting that differs from its `usual` value and would have no effect.
+
+    `reasons` says why, for a key or a whole section. A reason that is false is passed over.
+    """
+    defaults = dict(flattened(usual.model_dump()))
+    for key, value in flattened(settings.model_dump()):
+        parts = key.split(".")
+        found = (reasons.get(".".join(parts[:end])) for end in range(len(parts), 0, -1))
+        if value not in (defaults.get(key), {}) and (reason := next(filter(None, found), None)):
+            raise ZooError(f"{prefix}{key} = {value!r} would have no effect, as {reason}.")
+
+
+def _is_given(value: Any) -> bool:
+    return bool(value) if isinstance(value, bool | tuple | list | dict) else value is not None
+
+
+def refuse_flags(reason: str, **flags: Any) -> None:
+    """Refuses those of some flags that were given, since they would have no effect."""
+    given = [name for name, value in flags.items() if _is_given(value)]
+    if given:
+        raise ZooError(f"--{given[0]} would have no effect, as {reason}.")

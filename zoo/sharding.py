@@ -1,18 +1,25 @@
 """Where arrays live: batches split over the devices, weights copied to each or split too."""
 
+import contextlib
 import dataclasses
-import logging
+import os
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, get_logger
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 SMALLEST_SHARDED = 2**14  # Splitting a smaller array costs more in traffic than it saves.
+SECONDS_TO_APPEAR = 10  # For a new file, on another host of a shared file system.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -115,6 +122,65 @@ def is_writer() -> bool:
     return jax.process_index() == 0
 
 
+def require_shared(folder: Path) -> None:
+    """Refuses a folder that is not the same one for every process, as the run could not resume."""
+    if jax.process_count() == 1:
+        return
+    [token] = largest_everywhere(secrets.randbelow(2**24))  # Exact in float32.
+    probe = folder / f".shared-{int(token)}"
+    created = [each for each in (folder, *folder.parents) if not each.exists()]
+    if is_writer():
+        folder.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+    largest_everywhere(0)
+    deadline = time.monotonic() + SECONDS_TO_APPEAR
+    while not _has_appeared(probe) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    [blind] = largest_everywhere(-1 if probe.exists() else jax.process_index())
+    if is_writer():
+        probe.unlink()
+        for each in created:
+            each.rmdir()
+    largest_everywhere(0)
+    if blind >= 0:
+        raise ZooError(
+            f"Process {int(blind)} does not see the files that process 0 writes in its run folder. "
+            "Give every process the same --workdir, on a file system that they all share."
+        )
+
+
+def _has_appeared(path: Path) -> bool:
+    """Listing the folders above it makes NFS forget that a name was absent."""
+    for folder in reversed(path.absolute().parents[:3]):
+        with contextlib.suppress(OSError):
+            os.listdir(folder)  # noqa: PTH208
+    return path.exists()
+
+
+def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
+    """This task's share of its node's GPUs, where JAX would give each task only one.
+
+    An empty list stands for all that the task can see, and None leaves the choice to JAX.
+    """
+    get = environment.get
+    counts = get("SLURM_STEP_TASKS_PER_NODE") or get("SLURM_TASKS_PER_NODE", "")
+    tasks = get("OMPI_COMM_WORLD_LOCAL_SIZE") or re.sub(r"\(x\d+\)$", "", counts)
+    if not tasks and get("SLURM_NTASKS", "0") == (
+        get("SLURM_STEP_NUM_NODES") or get("SLURM_NNODES")
+    ):
+        tasks = "1"
+    if not tasks.isdecimal() or get("JAX_LOCAL_DEVICE_IDS"):
+        return None
+    visible = get("CUDA_VISIBLE_DEVICES")
+    gpus = len(visible.split(",")) if visible else int(get("SLURM_GPUS_ON_NODE") or 0)
+    rank = int(get("OMPI_COMM_WORLD_LOCAL_RANK") or get("SLURM_LOCALID") or 0)
+    is_bound = bool(visible) and (gpus < int(tasks) or bool(get("SLURM_GPUS_PER_TASK")))
+    if is_bound or tasks == "1":
+        return list(range(gpus))
+    share = gpus // int(tasks)
+    return list(range(rank * share, (rank + 1) * share)) or None
+
+
 def join_cluster(
     coordinator: str | None, num_processes: int | None, process_id: int | None, detect: bool
 ) -> None:
@@ -128,9 +194,12 @@ def join_cluster(
             "or --distributed to take them from the cluster."
         )
     method = None if detect else "deactivate"
+    # It would take SIGTERM for itself, and nothing would stop the process before the first step.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
+        gpus = own_gpus(os.environ) if detect else None
         jax.distributed.initialize(
-            coordinator, num_processes, process_id, cluster_detection_method=method
+            coordinator, num_processes, process_id, gpus, cluster_detection_method=method
         )
     except (ValueError, RuntimeError) as error:
         raise ZooError(f"Cannot join the other processes: {error}") from None

@@ -13,7 +13,7 @@ from zoo.data.sources import Spec
 from zoo.data.templates import Templates
 from zoo.errors import ZooError
 from zoo.evaluation.harness import Harness, Scores, choose_task
-from zoo.files import PathLike
+from zoo.files import PathLike, guarded
 from zoo.interpret.activations import shape_of, stream
 from zoo.interpret.interventions import as_layer_values, with_replacement
 from zoo.interpret.units import Units, unit_numbers
@@ -23,6 +23,7 @@ from zoo.progress import progress_bar
 MANY_GROUPS, MANY_FILES = 4, 1000
 
 
+@guarded
 def ablate(
     checkpoint: Network | PathLike | None,
     layer: str,
@@ -50,6 +51,8 @@ def ablate(
         network, dataset, split, limit, data_dir, settings=set, held_out=True
     )
     task = choose_task(None, harness.runner.caller.dual, examples)
+    if task != "zero_shot":
+        recipes.refuse_flags(f"the task is {task}", templates=templates)
     prompts = network.templates(templates)
     replacement = _replacement(value, harness, examples, layer)
     groups = [[unit] for unit in chosen] if each else [chosen]

@@ -11,10 +11,12 @@ from zoo.data.captions import Captions
 from zoo.data.dataset import Dataset
 from zoo.evaluation import detection
 from zoo.evaluation.classes import match_classes
+from zoo.evaluation.classification import has_unequal_classes
 from zoo.evaluation.harness import Harness, Scores, choose_task
 from zoo.evaluation.runner import Runner
 from zoo.models import registry
 from zoo.models.calling import Caller
+from zoo.models.modes import require_training_mode
 from zoo.sharding import Placement
 from zoo.training.contrastive import CaptionTargets, Contrastive
 from zoo.training.objectives import Classification, Objective
@@ -32,6 +34,8 @@ class Assembly:
         placement = placement or Placement.for_batch(batch_size_for(recipe, len(train)))
         module = registry.create_model(recipe.model, **self.description.architecture)
         whole = Caller(module, self.description.preprocessing, recipe.precision)
+        if not registry.uses_own_layers(recipe.model, module):
+            require_training_mode(whole, weights.variables)
         caller, self._splits = past_frozen_trunk(recipe, dataset, weights, Runner(whole, placement))
         self._tokenizer = self.description.make_tokenizer()
         objective: Objective
@@ -43,7 +47,9 @@ class Assembly:
             targets = match_classes(dataset.classes or (), known, aliases)[train.labels]
         else:
             objective = Contrastive(caller, recipe.batch_parts)
-            captions = Captions.of(train, dataset.classes, recipe.text.templates)
+            captions = Captions.of(
+                train, self.description.prompt_names(dataset.classes), recipe.text.templates
+            )
             targets = CaptionTargets.of(captions, self._tokenizer)
         self.trainer = Trainer(
             recipe, caller, weights.variables, objective, self._splits["train"], targets, placement
@@ -87,6 +93,8 @@ class Assembly:
             for name, value in scores.metrics.items()
             if name in ("loss", "accuracy") or "recall" in name
         } | detection.flat(scores.metrics.get("by_set_size", {}))
-        return {
-            f"{split}_{name}": value for name, value in (shown | {"score": scores.headline}).items()
-        }
+        shown["score"] = scores.headline
+        # Plain accuracy would choose a step that ignores a rare class. Format 1 began with it.
+        if has_unequal_classes(scores.metrics) and self.description.format_version > 1:
+            shown["score"] = shown["balanced_accuracy"] = scores.metrics["balanced_accuracy"]
+        return {f"{split}_{name}": value for name, value in shown.items()}

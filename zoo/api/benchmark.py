@@ -4,7 +4,6 @@ import contextlib
 import functools
 import importlib.metadata
 import itertools
-import logging
 import os
 import platform
 import statistics
@@ -20,13 +19,14 @@ import psutil
 from zoo import recipes
 from zoo.api.workloads import Unfit, Workload, workload
 from zoo.config import Recipe
-from zoo.errors import ZooError
-from zoo.files import PathLike, check_outputs
-from zoo.memory import free_memory
+from zoo.errors import ZooError, get_logger
+from zoo.files import PathLike, check_output, guarded, local_path
+from zoo.layers import matmul_precision
+from zoo.memory import TooLarge, free_memory
 from zoo.models import registry
 from zoo.reports import tables
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 SAMPLES = 7
 FIGURES = (
@@ -37,6 +37,7 @@ FIGURES = (
 Row = dict[str, Any]
 
 
+@guarded
 def benchmark(
     model: str | Sequence[str] = "lenet",
     batch_size: int | Sequence[int] = 128,
@@ -53,7 +54,9 @@ def benchmark(
     set: recipes.Settings = (),
 ) -> list[Row]:
     """A row for each combination, timed for about `seconds`. Keywords are the command's flags."""
-    check_outputs([output], [dataset])
+    check_output(output, ".json")
+    if trace:
+        check_output((trace := local_path(trace)) / "trace")
     names = ("model", "batch_size", "precision", "devices")
     axes = [np.atleast_1d(each).tolist() for each in (model, batch_size, precision, devices)]
     settings: list[Row] = [dict(zip(names, each, strict=True)) for each in itertools.product(*axes)]
@@ -88,6 +91,9 @@ def _measured(make: Callable[[], Workload], setting: Row, seconds: float, trace:
             if jax.default_backend() == "cpu" and total > free_memory():
                 raise MemoryError
             return _timed(work, setting, seconds, trace)
+    except TooLarge as reason:
+        log.warning("%s", reason)
+        return blank | {"error": "out of memory"}
     except Unfit as reason:
         return blank | {"error": str(reason)}
     except (MemoryError, jax.errors.JaxRuntimeError) as error:
@@ -151,14 +157,10 @@ def _environment() -> Row:
     name = device.device_kind
     if device.platform == "cpu":
         name = f"cpu ({platform.machine()}, {psutil.cpu_count()} cores)"
-    usual = "bfloat16" if device.platform == "tpu" else "float32"
-    if "NVIDIA" in name and float(getattr(device, "compute_capability", 0)) >= 8:
-        usual = "tensorfloat32"  # From Ampere on.
     packages = ("neural-zoo", "jax", "jaxlib", "flax", "optax")
     versions = {package: importlib.metadata.version(package) for package in packages}
     return {
         "device": name,
-        # How float32 operands are multiplied.
-        "matmul_precision": jax.config.values["jax_default_matmul_precision"] or usual,
+        "matmul_precision": matmul_precision(),
         "versions": versions | {"python": platform.python_version()},
     }

@@ -1,28 +1,30 @@
 """`zoo.evaluate`: chooses the examples and the task, and scores them through the harness."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from zoo import recipes
-from zoo.api.choosing import check_probe_split, held_out_split, open_for
 from zoo.api.network import Network, as_network
 from zoo.config import EvaluationConfig, Precision
-from zoo.data.dataset import SPLITS, Examples
+from zoo.data.dataset import Examples
+from zoo.data.inputs import naming_all_unreadable
 from zoo.data.noise import under_noise
 from zoo.data.sources import Spec
 from zoo.data.templates import Templates
-from zoo.errors import ZooError, listed, unknown
-from zoo.evaluation.harness import Scores, choose_task
-from zoo.files import PathLike, check_outputs
+from zoo.errors import ZooError, get_logger, listed, unknown
+from zoo.evaluation.harness import TASKS, Scores, choose_task
+from zoo.evaluation.splits import NetworkData
+from zoo.files import TABLE_ENDINGS, PathLike, check_output, guarded
 from zoo.interpret.probing import fit_probes, usual_layer
+from zoo.layers import matmul_precision
 from zoo.reports import page, tables
 from zoo.reports.scores import score_context
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
+@guarded
 def evaluate(
     checkpoint: Network | PathLike | None = None,
     dataset: Spec | None = None,
@@ -46,36 +48,46 @@ def evaluate(
     flags["data.skip_unreadable"] = skip_unreadable or None
     asked = recipes.merged(recipes.from_settings(flags), recipes.from_settings(set))
     config = recipes.validated(EvaluationConfig, asked)
-    if split not in (None, "all", *SPLITS):
-        raise unknown("split", str(split), [*SPLITS, "all"])
-    check_outputs([predictions, report, output], [dataset, checkpoint, templates])
-    network = as_network(checkpoint)
-    data, trained_on = open_for(network, dataset, asked.get("data", {}), data_dir, split, task)
-    split = split or held_out_split(data, trained_on)
-    examples = data.select(split).first(config.limit)
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
+    reasons = {
+        "probe": task != "probe" and "the task is not probe",
+        "noise_seed": not config.noise and "no --noise is asked for",
+    }
+    recipes.refuse_unused(config, EvaluationConfig(), reasons)
+    check_output(predictions, *TABLE_ENDINGS)
+    check_output(report, ".html", ".htm")
+    check_output(output, ".json")
+    network, settings = as_network(checkpoint), asked.get("data", {})
+    if settings.pop("image_size", None):
+        network = network.resized(config.data.image_size or 0)
+    opened = NetworkData(network.weights, dataset, settings, data_dir, split, task == "probe")
+    data, dual = opened.dataset, network.description.tokenizer is not None
+    if not data.doubt:
+        task = choose_task(task, dual, data.select(opened.held_out_split))
+    examples, split, left_out = chosen = opened.scored(config.limit, by_class=task != "retrieval")
 
     options = {"batch_size": config.batch_size, "keep_logits": predictions is not None}
     harness = network.harness(config.precision, **options)
-    task = choose_task(task, harness.runner.caller.dual, examples)
     if predictions and task == "retrieval":
         raise ZooError("--predictions needs labelled data; retrieval has no class to guess.")
     if templates and task != "zero_shot":
         raise ZooError(f"--templates is for zero-shot classification, and the task is {task}.")
     classes, probes = data.classes or (), None
     if task == "probe":
-        check_probe_split(split)
         layer = config.probe.layer or usual_layer(harness)
-        probes = fit_probes(harness, data.select("train"), classes, config.probe, [layer])
+        probes = fit_probes(harness, opened.shots(config.probe, chosen), classes, [layer])
 
     def score(shown: Examples) -> Scores:
         if probes:
             return probes.scores(shown)[layer]
-        return harness.score(task, shown, classes, network.templates(templates))
+        return harness.score(str(task), shown, classes, network.templates(templates))
 
     reading = network.description.preprocessing
     shown: Mapping[Any, Examples] = under_noise(examples, config.noise, config.noise_seed, reading)
     shown = shown or {None: examples}
-    by_noise = {level: score(each) for level, each in shown.items()}
+    with naming_all_unreadable(examples):
+        by_noise = {level: score(each) for level, each in shown.items()}
     first = next(iter(shown))
     scores = by_noise[first]
     if config.noise:
@@ -84,6 +96,8 @@ def evaluate(
 
     origin = {"checkpoint": network.name, "step": network.description.step, "dataset": data.name}
     result = {**origin, "split": split, "task": task, **scores.metrics, "skipped": [*data.skipped]}
+    products = matmul_precision() if config.precision == "float32" else config.precision
+    result |= {"left_out": left_out, "matmul_precision": products}
     if strangers := scores.metrics.get("unknown_classes"):
         log.warning(
             "The model never saw these classes, so their %d examples count as wrong: %s.",
@@ -92,7 +106,7 @@ def evaluate(
         )
     if predictions:
         guesses = {level: each.guesses for level, each in by_noise.items() if each.guesses}
-        tables.write_predictions(predictions, guesses, examples.names)
+        tables.write_predictions(predictions, guesses, examples.identifying_columns())
     if report:
         context = score_context(split, shown[first], scores, reading)
         title = f"{network.name} on {Path(data.name).name}"

@@ -2,8 +2,8 @@
 
 import functools
 import json
-import logging
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +14,7 @@ from flax import linen as nn
 from zoo.api.compilation import remember_compilations
 from zoo.checkpoints.description import Description, Weights
 from zoo.checkpoints.fit import check_fit
+from zoo.checkpoints.lineage import protect_sources
 from zoo.checkpoints.opening import open_weights
 from zoo.checkpoints.published import is_published
 from zoo.checkpoints.run_folder import RunFolder
@@ -25,18 +26,19 @@ from zoo.data.loading import load_all
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.templates import Templates, read_templates
 from zoo.data.tokenizer import Tokenizer
-from zoo.errors import ZooError
+from zoo.errors import ZooError, get_logger, listed
 from zoo.evaluation.classification import log_softmax
 from zoo.evaluation.harness import Harness
 from zoo.evaluation.runner import Runner
-from zoo.files import PathLike
+from zoo.files import PathLike, guarded
 from zoo.interpret.activations import collect, shape_of
 from zoo.layers import NO_TAPS, Taps
+from zoo.memory import require_memory
 from zoo.models import registry
 from zoo.models.calling import Caller, Pooling, Variables, accepted, recording
 from zoo.sharding import Placement
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 class Network:
@@ -52,11 +54,35 @@ class Network:
             self.description.model, **self.description.architecture
         )
         self.variables: Variables = jax.device_put(weights.variables)
+        self.record = weights.record
         self._runners: dict[Precision, Runner] = {}
         self._remembered: dict[str, Any] = {}
 
     def __repr__(self) -> str:
         return f"<zoo.Network {self.description.model} from {self.name}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the compiled programs, which cannot be pickled and are made again."""
+        state = {name: value for name, value in vars(self).items() if name != "_tokenizer"}
+        return state | {"_runners": {}, "_remembered": {}}
+
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.description, self.variables, self.record)
+
+    def resized(self, side: int) -> "Network":
+        """The same weights, for images of `side` by `side`. Only some architectures allow it."""
+        preprocessing = self.description.preprocessing.resized(side)
+        description = self.description.model_copy(update={"preprocessing": preprocessing})
+        weights = self.weights._replace(description=description)
+        require_memory(
+            4 * 8 * side**2 * preprocessing.shape[-1],
+            f"A batch at {side}x{side}",
+            "Use a smaller size.",
+        )
+        remedy = f"Its layers need {self.description.preprocessing.describe()}."
+        check_fit(self.module, weights, f"{self.name} at {side}x{side}", remedy)
+        return Network(weights, self.name)
 
     @property
     def classes(self) -> list[str] | None:
@@ -67,17 +93,20 @@ class Network:
         """The named activations in forward order. `NAME.pre` is before the nonlinearity."""
         return self.harness().layers
 
+    @guarded
     def preprocess(self, images: Any) -> np.ndarray:
         """The float array that `module` takes."""
         preprocessing = self.description.preprocessing
         return preprocessing.normalize(load_all(self.examples(images), preprocessing))
 
+    @guarded
     def predict(
         self, images: Any, classes: Sequence[str] | None = None, templates: Templates | None = None
     ) -> np.ndarray:
         """Probabilities, [images, classes]. A dual encoder takes any `classes`, by name."""
         return np.concatenate(list(self.probabilities(self.examples(images), classes, templates)))
 
+    @guarded
     def activations(
         self,
         images: Any,
@@ -95,10 +124,7 @@ class Network:
         tap: Taps = NO_TAPS,
         variables: Variables | None = None,
     ) -> jax.Array:
-        """The outputs, or one layer, for what `preprocess` gives. JAX can transform this.
-
-        Unlike `module.apply`, it refuses a tap whose name is not a layer.
-        """
+        """The outputs, or one layer, for what `preprocess` gives. JAX can transform this."""
         wanted = [] if layer is None else [layer]
         for name in [*wanted, *tap]:
             shape_of(self.harness(), name)
@@ -107,6 +133,7 @@ class Network:
         outputs: Any = self.module.apply(variables or self.variables, inputs, **keywords)
         return outputs if layer is None else seen[layer]
 
+    @guarded
     def encode_image(self, images: Any) -> np.ndarray:
         """A dual encoder's image embeddings, of unit length."""
         harness = self.harness()
@@ -121,7 +148,7 @@ class Network:
         """Token ids, padded with 0. A long text is cut short and keeps its end token."""
         return tokenize(self.harness().require_text(), _as_list(texts))[0]
 
-    def examples(self, images: Any, skip_unreadable: bool = False) -> Examples:
+    def examples(self, images: Any, skip_unreadable: bool | None = None) -> Examples:
         if isinstance(images, Examples):
             return images
         data = DataConfig.model_validate((self.description.recipe or {}).get("data", {}))
@@ -138,7 +165,11 @@ class Network:
         else:
             harness.require_text()
             names = self.classes if classes is None else _as_list(classes)
-            if not names or len(set(names)) < max(len(names), 2):
+            if twice := [name for name, count in Counter(names or ()).items() if count > 1]:
+                raise ZooError(
+                    f"--classes has {listed(twice)} more than once. Give each name once."
+                )
+            if not names or len(names) < 2:
                 raise ZooError(
                     f"{self.name} needs two or more different names to choose from, "
                     "as in --classes=cat,dog."
@@ -188,9 +219,12 @@ def _as_list(values: Sequence[str] | str) -> list[str]:
     return items
 
 
+@guarded
 def load(checkpoint: PathLike) -> Network:
     """Opens `RUN`, `RUN@STEP`, `RUN@best`, an export, published weights or `MODEL:PATH`."""
     remember_compilations()
+    if not isinstance(checkpoint, str | os.PathLike):
+        raise ZooError(f"A checkpoint is a path or a name, not {type(checkpoint).__name__}.")
     weights = open_weights(checkpoint)
     network = Network(weights, os.fspath(checkpoint))
     if not is_published(network.name):  # Those were checked as they were converted.
@@ -200,15 +234,19 @@ def load(checkpoint: PathLike) -> Network:
 
 
 def as_network(checkpoint: Network | PathLike | None) -> Network:
-    """A loaded network as it is; without a checkpoint, the newest run under runs/."""
-    if isinstance(checkpoint, Network):
-        return checkpoint
+    """A loaded network as it is; without a checkpoint, the newest run under runs/.
+
+    What it was made from counts as an input of the job, which no output may replace.
+    """
     if checkpoint is None:
         checkpoint = RunFolder.newest().path
         log.info("Using the newest run, %s.", checkpoint)
-    return load(checkpoint)
+    network = checkpoint if isinstance(checkpoint, Network) else load(checkpoint)
+    protect_sources(network.name, network.description)
+    return network
 
 
+@guarded
 def list_checkpoints(run: PathLike) -> list[str]:
     """The names of a run's kept steps, in order, as `load` takes them: `RUN@0`, `RUN@1`, ..."""
     folder = RunFolder(run)

@@ -1,6 +1,5 @@
 """`zoo.neuron`: one unit over its whole range, as a page."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,25 +10,26 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from zoo import recipes
 from zoo.api.choosing import open_examples
 from zoo.api.network import Network, as_network
-from zoo.api.visualize import Facets, optimized
+from zoo.api.visualize import Facets, optimized, unused_optimization
 from zoo.api.word_cache import word_embeddings
 from zoo.config import DataConfig, Section
 from zoo.data.dataset import Examples
 from zoo.data.templates import Templates
-from zoo.errors import ZooError, listed
-from zoo.files import PathLike, check_outputs
+from zoo.errors import ZooError, get_logger, listed
+from zoo.files import PathLike, check_output, guarded, local_path
 from zoo.interpret import wording
 from zoo.interpret.activations import before_nonlinearity, row_shapes, shape_of
 from zoo.interpret.objectives import Objective, Targets
 from zoo.interpret.optimizing import Optimization
 from zoo.interpret.spectrum import Spectrum, unit_values
 from zoo.interpret.units import one_hot, unit_numbers
+from zoo.layers import matmul_precision
 from zoo.models.calling import Pooling
 from zoo.reports import sheets
 from zoo.reports.findings import REPORT, checked_folder, read_results, write_findings
 from zoo.reports.neuron_page import Labelling, Profile, findings_of
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 USUAL_LABELLER = "clip_vit_b32.openai"
 LINEARIZED_AT = 16  # Examples, evenly spaced in rank.
@@ -45,6 +45,7 @@ class Settings(Section):
     data: DataConfig = Field(default_factory=DataConfig)
 
 
+@guarded
 def neuron(
     checkpoint: Network | PathLike | None = None,
     layer: str | None = None,
@@ -82,15 +83,17 @@ def neuron(
     layer, unit = _named_unit(network, layer, unit)
     row_shapes(harness, [layer], pool)
     folder = checked_folder(output or Path("neurons") / f"{layer}-{unit}")
-    sheet_folder = None if sheet is None else Path(sheet).expanduser()
+    sheet_folder = None if sheet is None else local_path(sheet)
     if sheet_folder:
-        check_outputs([sheet_folder / sheets.TABLE], [])
+        check_output(sheet_folder / sheets.TABLE)
+        check_output(sheet_folder / sheets.PAGE)
         sheets.refuse_to_replace(sheet_folder)
     if not reading.takes_pixels and any([sheet, categories, words, facet]):
         raise ZooError(
             "--sheet, --categories, --words and --facet are for images, and the model takes "
             f"{reading.describe()}."
         )
+    _refuse_unused(network, settings, words, facet, optimizing=reading.takes_pixels and steps != 0)
     judge = _judge(network, categories, labeller, templates, labels)
     candidates = [] if words is None else wording.read_words(words)
     data_settings = {"data": asked.get("data", {})}
@@ -99,7 +102,7 @@ def neuron(
     )
     subject, labelling = f"the {pool} of unit {unit} of {layer}", None
     if labels is not None:
-        given = sheets.read_sheet(Path(labels).expanduser(), examples, subject)
+        given = sheets.read_sheet(local_path(labels), examples, subject)
         labelling = Labelling("sheet", Path(labels).name, given)
 
     spectrum = Spectrum(unit_values(harness, examples, layer, unit, pool), settings.buckets)
@@ -123,6 +126,7 @@ def neuron(
     texts = _texts(network, layer, unit, pool, typical, candidates, settings)
 
     about = {"checkpoint": network.name, "layer": layer, "unit": unit, "dataset": name}
+    about["matmul_precision"] = matmul_precision()
     about["pool"] = pool if len(shape_of(harness, layer)) > 1 else None
     profile = Profile(about, examples, classes, reading, spectrum, labelling, made, *texts)
     findings = findings_of(profile)
@@ -134,6 +138,23 @@ def neuron(
             sheet_folder / sheets.TABLE,
         )
     return read_results(folder) | {"summary": findings.lead, "report": str(folder / REPORT)}
+
+
+def _refuse_unused(
+    network: Network, settings: Settings, words: Any, facet: Facets, optimizing: bool
+) -> None:
+    idle = not optimizing and "no image is optimised"
+    unused = unused_optimization(settings.visualize, facet, idle)
+    reasons = {f"visualize.{key}": reason for key, reason in unused.items()}
+    if settings.visualize.seed == settings.seed:  # --seed sets both.
+        reasons.pop("visualize.seed", None)
+    if words is not None or not _reads_text(network):
+        reasons["vocabulary"] = "no words are taken from a tokenizer"
+    if words is None and not _reads_text(network):
+        reasons["written"] = "there are no --words to write"
+    recipes.refuse_unused(settings, Settings(), reasons)
+    if idle:
+        recipes.refuse_flags(idle, facet=facet)
 
 
 def _named_unit(network: Network, layer: str | None, unit: int | None) -> tuple[str, int]:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from zoo.api.network import Network, as_network
-from zoo.data.images.store import UnreadableImage
-from zoo.data.inputs import readable
+from zoo.data.inputs import naming_all_unreadable, readable
 from zoo.data.templates import Templates
-from zoo.files import PathLike
+from zoo.files import PathLike, guarded
 
 # From so many values an image, checking every file first is cheap beside the work that it may save.
 SLOW_INPUT = 2**16
 
 
+@guarded
 def label_files(
     checkpoint: Network | PathLike | None,
     paths: Sequence[str],
@@ -29,14 +29,12 @@ def label_files(
     if math.prod(network.description.preprocessing.shape) >= SLOW_INPUT:
         readable(examples, skip=False)
     names = classes or network.classes or ()
-    try:
+    with naming_all_unreadable(examples):
         batches = network.probabilities(examples, classes, templates)
         tops = [top for batch in batches for top in _likeliest(batch, names, top_k)]
-    except UnreadableImage:
-        readable(examples, skip=False)  # Names all the others too.
-        raise
-    files = examples.names or ()
-    return [{"file": file, **top[0], "top": top} for file, top in zip(files, tops, strict=True)]
+    columns = examples.identifying_columns()
+    ids = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return [{**own, **top[0], "top": top} for own, top in zip(ids, tops, strict=True)]
 
 
 def _likeliest(batch: np.ndarray, names: Sequence[str], count: int) -> Iterator[list[dict]]:

@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from zoo import recipes
-from zoo.api.choosing import check_probe_split, held_out_split, open_for
 from zoo.api.network import Network, as_network
-from zoo.config import EvaluationConfig
+from zoo.config import ProbingConfig
 from zoo.data.sources import Spec
 from zoo.errors import ZooError
 from zoo.evaluation.harness import choose_task
-from zoo.files import PathLike, check_outputs
+from zoo.evaluation.splits import NetworkData
+from zoo.files import TABLE_ENDINGS, PathLike, check_output, guarded
 from zoo.interpret.activations import Layers, chosen_layers
 from zoo.interpret.probing import fit_probes
 from zoo.models.calling import Pooling
@@ -21,6 +20,7 @@ from zoo.reports.tables import write_csv
 Checkpoint = Network | PathLike
 
 
+@guarded
 def probe(
     checkpoints: Checkpoint | Sequence[Checkpoint],
     layers: Layers = None,
@@ -35,38 +35,37 @@ def probe(
     data_dir: PathLike | None = None,
     set: recipes.Settings = (),
 ) -> list[dict[str, Any]]:
-    """A row for each checkpoint and layer, by default every layer. `output` is a .csv file.
+    """A row for each checkpoint and layer, by default every layer. `output` is a .csv or .tsv file.
 
     Each probe learns from the same `shots` examples a class, and is scored on held-out data.
     """
     flags = recipes.from_settings({"probe.shots": shots, "probe.seed": seed, "limit": limit})
     asked = recipes.merged(flags, recipes.from_settings(set))
-    config = recipes.validated(EvaluationConfig, asked)
-    check_probe_split(split)
-    if output is not None and Path(output).suffix.lower() != ".csv":
-        raise ZooError(f"The probes' scores are written as a .csv file, not as {output}.")
-    check_outputs([output], [dataset])
+    config = recipes.validated(ProbingConfig, asked)
+    recipes.refuse_unused(config, ProbingConfig(), {"probe.layer": layers and "`layers` is given"})
+    check_output(output, *TABLE_ENDINGS)
     several = [checkpoints] if isinstance(checkpoints, Network | str | os.PathLike) else checkpoints
     rows, opened_for = [], None
     for network in map(as_network, several):
         description, harness = network.description, network.harness()
         names = chosen_layers(harness, layers or config.probe.layer)
-        if opened_for != (run := (description.recipe, description.data_fingerprint)):
-            data, own = open_for(network, dataset, asked.get("data", {}), data_dir, split, "probe")
-            scored, opened_for = split or held_out_split(data, own), run
-        examples = data.select(scored).first(config.limit)
-        choose_task("probe", harness.runner.caller.dual, examples)
-        if scored == "all":
-            raise ZooError(f"{data.name} has no held-out part. Set data.holdout above 0.")
-        training, classes = data.select("train"), data.classes or ()
-        probes = fit_probes(harness, training, classes, config.probe, names, pool)
-        for layer, scores in probes.scores(examples).items():
+        if opened_for != (
+            run := (description.recipe, description.data_fingerprint, description.source_checksum)
+        ):
+            settings = asked.get("data", {})
+            opened = NetworkData(network.weights, dataset, settings, data_dir, split, probing=True)
+            if not opened.dataset.doubt:
+                choose_task("probe", False, opened.dataset.select(opened.held_out_split))
+            scored, opened_for = opened.scored(config.limit), run
+            training = opened.shots(config.probe, scored)
+        probes = fit_probes(harness, training, opened.dataset.classes or (), names, pool)
+        for layer, scores in probes.scores(scored.examples).items():
             found = scores.metrics
             rows.append(
                 {"checkpoint": network.name, "step": description.step, "layer": layer}
                 | {key: found[key] for key in ("accuracy", "loss", "examples", "probe_examples")}
                 | dict(zip(("accuracy_low", "accuracy_high"), found["accuracy_ci95"], strict=True))
-                | {"split": scored}
+                | {"split": scored.split, "left_out": scored.left_out}
             )
     if not rows:
         raise ZooError("The list of checkpoints is empty.")

@@ -1,17 +1,16 @@
 """`zoo.rdm`: the dissimilarity matrix of extracted features."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.errors import ZooError
-from zoo.files import PathLike, check_outputs
+from zoo.files import PathLike, check_output, guarded, local_path, protect
 from zoo.interpret.distances import fill_dissimilarities
 from zoo.memory import require_memory
 from zoo.reports.archives import filling
 
 
+@guarded
 def rdm(features: ArrayLike, output: PathLike | None = None) -> np.ndarray:
     """1 minus Pearson's r between each two rows of one layer's `features`, in float32.
 
@@ -28,9 +27,19 @@ def rdm(features: ArrayLike, output: PathLike | None = None) -> np.ndarray:
         require_memory(4 * len(array) ** 2, "Holding this matrix", 'Give output="FILE.npy".')
         fill_dissimilarities(patterns, matrix := np.empty(shape, np.float32))
         return matrix
-    if Path(output).suffix.lower() != ".npy":
-        raise ZooError(f"An RDM is written as an .npy file, not as {output}.")
-    check_outputs([output], [getattr(features, "filename", None)])
+    protect(lambda: _mapped_files(array))
+    check_output(output, ".npy")
     with filling(output, shape) as mapped:
         fill_dissimilarities(patterns, mapped)
-    return np.load(Path(output).expanduser(), mmap_mode="r")
+    return np.load(local_path(output), mmap_mode="r")
+
+
+def _mapped_files(array: object) -> list[str]:
+    """The file behind an array, also through any views of it."""
+    if array is None:
+        return []
+    return (
+        [name]
+        if (name := getattr(array, "filename", None))
+        else _mapped_files(getattr(array, "base", None))
+    )

@@ -15,10 +15,11 @@ from zoo.config import Section
 from zoo.data import rdms as measurements
 from zoo.data.dataset import Examples
 from zoo.errors import ZooError
-from zoo.files import PathLike, replacing
+from zoo.files import PathLike, check_output, guarded, local_path, replacing
 from zoo.interpret.activations import Layers, chosen_layers
 from zoo.interpret.geometry import alignments, grams
 from zoo.interpret.rsa import Draws, compare, fits_better
+from zoo.layers import matmul_precision
 from zoo.models.calling import Pooling
 from zoo.reports import similarity
 from zoo.reports.findings import checked_folder, write_findings
@@ -34,6 +35,7 @@ class _Statistics(Section):
     seed: NonNegativeInt = 0
 
 
+@guarded
 def rsa(
     checkpoint: Network | PathLike | None,
     dataset: Any,
@@ -59,6 +61,7 @@ def rsa(
     asked = {"bootstraps": bootstraps, "permutations": permutations, "seed": seed}
     statistics = recipes.validated(_Statistics, recipes.from_settings(asked))
     folder = None if output is None else checked_folder(output)
+    check_output(folder and folder / LAYER_RDMS)
     network = as_network(checkpoint)
     names = chosen_layers(network.harness(), layers)
     examples, _, name = open_examples(
@@ -66,7 +69,7 @@ def rsa(
     )
     subjects = measurements.read_rdms(rdms, len(examples))
     own = layer_rdms(network, examples, names, pool, crop)
-    if isinstance(dataset, str | os.PathLike) and Path(dataset).expanduser().is_dir():
+    if isinstance(dataset, str | os.PathLike) and local_path(dataset).is_dir():
         _check_folder_order(examples.names or (), own, subjects.mean(axis=0))
     result = {
         **_origin(network, name, pool, crop),
@@ -103,6 +106,7 @@ def layer_rdms(
     return {name: gram.dissimilarities() for name, gram in each}
 
 
+@guarded
 def cka(
     checkpoint: Network | PathLike | None,
     against: Network | PathLike,
@@ -156,6 +160,7 @@ def _origin(network: Network, dataset: str, pool: Pooling | None, crop: bool) ->
         "dataset": dataset,
         "pool": pool,
         "crop": crop,
+        "matmul_precision": matmul_precision(),
     }
 
 

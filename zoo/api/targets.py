@@ -1,21 +1,20 @@
 """What a user asks `zoo.visualize` to drive, as directions in a layer or among the outputs."""
 
-import logging
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from zoo.api.network import Network
 from zoo.data.templates import prompts_for
-from zoo.errors import ZooError, listed, unknown
+from zoo.errors import ZooError, get_logger, listed, unknown
 from zoo.evaluation.classes import match_classes
+from zoo.files import input_path
 from zoo.interpret.activations import shape_of
 from zoo.interpret.units import Units, one_hot, unit_numbers
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 USUAL_UNITS = 16
 
@@ -46,8 +45,10 @@ def within_layer(
 def _directions(given: Any, count: int, layer: str) -> np.ndarray:
     try:
         if isinstance(given, str | os.PathLike):
-            given = np.lib.format.open_memmap(Path(given).expanduser(), "r")
+            given = np.lib.format.open_memmap(input_path(given), "r")
         rows = np.array(given, np.float32, ndmin=2)
+    except ZooError:
+        raise
     except (OSError, TypeError, ValueError) as error:
         raise ZooError(f"A direction is an array of numbers, or its .npy file: {error}") from None
     if rows.shape[1:] != (count,) or not rows.size:
@@ -78,7 +79,7 @@ def of_classes(network: Network, classes: Sequence[str] | str) -> tuple[np.ndarr
     if not (names and all(names)):
         raise ZooError("A class's name is empty. Give names with commas between them.")
     if network.harness().runner.caller.dual:
-        prompts = prompts_for(names, network.templates()[:1])
+        prompts = prompts_for(network.description.prompt_names(names), network.templates()[:1])
         return network.encode_text([own[0] for own in prompts]), names
     known = network.description.classes or ()
     matched = match_classes(names, known, network.description.class_aliases)

@@ -4,33 +4,44 @@ import contextlib
 import functools
 import logging
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
 
 from zoo import recipes, sharding
-from zoo.api import resolving, starting
+from zoo.api import resolving, runs, starting
 from zoo.api.assembling import Assembly
 from zoo.api.compilation import remember_compilations
 from zoo.api.network import Network, load
+from zoo.api.training_data import TrainingData, open_training_data, summary
+from zoo.api.unused import refuse_unused_settings
+from zoo.checkpoints import storage
 from zoo.checkpoints.description import Weights
 from zoo.checkpoints.run_folder import RunFolder
 from zoo.config import Precision, Recipe
-from zoo.data.dataset import Dataset
-from zoo.data.leaks import without_leaks
-from zoo.data.sources import Spec, open_dataset
-from zoo.errors import ZooError
-from zoo.evaluation.harness import choose_task
-from zoo.files import PathLike
-from zoo.models import registry
+from zoo.data.sources import ARRAYS, Spec, is_named, name_of
+from zoo.errors import ZooError, for_caller, get_logger
+from zoo.files import PathLike, guarded, refuse_address
 from zoo.reports.run_report import load_libraries, write_run_report
 from zoo.training.calendar import Calendar
 from zoo.training.log import MetricsLog
 from zoo.training.loop import Loop
 from zoo.training.saving import Saver, last_whole
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
+
+
+class _Request(NamedTuple):
+    """A run as it was asked for, and its folder."""
+
+    run: RunFolder
+    recipe: Recipe
+    usual: Recipe
+    spec: Spec
+    data_dir: PathLike | None
+    same_source: bool | None  # Whether a run that has begun did so from `init_from` as it is now.
 
 
 class Outcome(NamedTuple):
@@ -51,6 +62,7 @@ def train(
     learning_rate: float | None = None,
     seed: int | None = None,
     precision: Precision | None = None,
+    task: str | None = None,
     init_from: PathLike | None = None,
     freeze: Sequence[str] | str | None = None,
     checkpoint_every: int | None = None,
@@ -68,6 +80,7 @@ def train(
     return load(train_run(**locals()).run.path)
 
 
+@guarded
 def train_run(
     *,
     config: PathLike | None,
@@ -82,23 +95,65 @@ def train_run(
 ) -> Outcome:
     """What `train` and the command share. `named` holds the flags that are recipe keys."""
     arrays = None if isinstance(named["dataset"], str | os.PathLike | None) else named["dataset"]
-    asked = recipes.merged(
-        recipes.read_config(config) if config else {},
-        _from_flags(named if arrays is None else named | {"dataset": resolving.ARRAYS}),
-        recipes.from_settings(set),
-    )
+    file = recipes.read_config(config) if config else {}
+    flags = _from_flags(named if arrays is None else named | {"dataset": ARRAYS})
+    asked = recipes.merged(file, flags, recipes.from_settings(set))
+    if arrays is not None and asked["dataset"] != ARRAYS:
+        raise ZooError("The data is given both as arrays and by the setting `dataset`. Give one.")
+    for path in filter(None, (workdir, data_dir)):
+        refuse_address(path)
     sharding.join_cluster(coordinator, num_processes, process_id, distributed)
     remember_compilations()
-    recipe, source = resolving.resolve(asked, workdir)
-    dataset = _training_data(recipe, arrays, data_dir)
-    recipe = recipe.model_copy(update={"dataset": dataset.name})
-    run = resolving.folder_for(recipe, dataset.fingerprint, workdir)
+    run = None if workdir is None else runs.named_folder(workdir)
+    if run:
+        sharding.require_shared(run.path)
+    request, start = _located(asked, arrays, run, data_dir)
+    if config and not os.path.isfile(os.path.expanduser(config)):  # noqa: PTH111, PTH113
+        built_in = recipes.merged(request.usual.model_dump(exclude_none=True), file)
+        request = request._replace(usual=recipes.validated(Recipe, built_in))
+    if run is None:
+        sharding.require_shared(request.run.path)
     try:
-        return _train_in(run, recipe, dataset, source)
+        return _train_in(request, start)
     except OSError as error:
         raise ZooError(
-            f"Cannot use {error.filename or run.path}: {error.strerror}. No checkpoint was harmed."
+            f"Cannot use {error.filename or request.run.path}: {error.strerror}. No checkpoint was "
+            "harmed."
         ) from error
+
+
+def _located(
+    asked: recipes.Table, arrays: Any, run: RunFolder | None, data_dir: PathLike | None
+) -> tuple[_Request, dict[str, Any]]:
+    """The request, and what is open already: the `source` weights, and perhaps the `data`.
+
+    Those are in a dict, so that whoever takes them out holds the only reference.
+    """
+    source, is_source = None, False
+    if init_from := recipes.validated(Recipe, asked).init_from:
+        source, is_source = resolving.source_for(init_from, run)
+
+    def resolved(format_1: bool) -> tuple[Recipe, Recipe]:
+        recipe, _, usual = resolving.resolve(asked, source, format_1)
+        name = ARRAYS if arrays is not None else name_of(recipe.dataset)
+        return recipe.model_copy(update={"dataset": name}), usual
+
+    recipe, usual = resolved(format_1=True)
+    spec = asked.get("dataset", recipe.dataset) if arrays is None else arrays
+    start: dict[str, Any] = {"source": source}
+    run = run or runs.format_1_folder(recipe, spec, source)
+    begun = run and runs.description_in(run)
+    if not (begun and begun.format_version == 1):
+        recipe, usual = resolved(format_1=False)
+    if (
+        run is None and arrays is not None
+    ):  # Arrays have no name, so their contents name the folder.
+        start["data"] = open_training_data(recipe, spec, data_dir, source, resumed=False)
+    run = run or runs.default_folder(
+        recipe, source, start["data"].fingerprint if "data" in start else ""
+    )
+    same_source = runs.began_from(run, source) if source and is_source else None
+    return _Request(run, recipe, usual, spec, data_dir, same_source), start
 
 
 def _from_flags(named: dict[str, Any]) -> recipes.Table:
@@ -109,16 +164,6 @@ def _from_flags(named: dict[str, Any]) -> recipes.Table:
     return recipes.from_settings(flags)
 
 
-def _training_data(recipe: Recipe, arrays: Any, data_dir: PathLike | None) -> Dataset:
-    spec = recipe.dataset if arrays is None else arrays
-    dataset = open_dataset(spec, recipe.data, data_dir, verify=True)
-    examples = dataset.select("train")
-    choose_task(None, registry.lookup(recipe.model).dual, examples)
-    if examples.captions is None and len(dataset.classes or ()) < 2:
-        raise ZooError(f"{dataset.name} has only the class {dataset.classes}; training needs two.")
-    return dataset
-
-
 @contextlib.contextmanager
 def _held(run: RunFolder, needed: bool) -> Iterator[None]:
     with run.locked() if needed and sharding.is_writer() else contextlib.nullcontext():
@@ -126,39 +171,40 @@ def _held(run: RunFolder, needed: bool) -> Iterator[None]:
         yield
 
 
-def _train_in(run: RunFolder, recipe: Recipe, dataset: Dataset, source: Weights | None) -> Outcome:
+def _train_in(request: _Request, start: dict[str, Any]) -> Outcome:
     """Every check comes before the first write, so a refused run changes and creates nothing."""
+    run, recipe = request.run, request.recipe
     used = run.read_recipe() is not None
     with _held(run, needed=used):
         snapshot = last_whole(run) if used else None
-        known = snapshot and snapshot.weights.description.data_fingerprint
-        resolving.refuse_other_run(run, recipe, known == dataset.fingerprint if known else None)
-        given = len(dataset.select("train"))
-        # A run that began with copies of held-out images must go on with the same examples.
-        if not snapshot or snapshot.weights.description.left_out:
-            dataset = without_leaks(dataset)
         if snapshot:
-            weights = snapshot.weights
-        elif source:
-            weights = starting.adapted_weights(recipe, dataset, source)
+            start.clear()
+            weights, data = snapshot.weights, _data_to_resume(request, snapshot.weights)
         else:
-            weights = starting.fresh_weights(recipe, dataset)
-        assembly = Assembly(recipe, dataset, weights)
+            weights, data = _begin(request, **start)
+            start.clear()
+        assembly = Assembly(recipe, data.dataset, weights)
         trainer = assembly.trainer
         own = {
             "recipe": recipe.model_dump(mode="json"),
-            "data_fingerprint": dataset.fingerprint,
-            "left_out": given - trainer.examples,
+            "data_fingerprint": data.fingerprint,
+            "left_out": data.left_out,
         }
-        calendar = Calendar(recipe, trainer.steps, trainer.examples / trainer.batch_size)
-        saver = Saver(run, weights.description.model_copy(update=own), calendar)
+        # A number of evaluations that the user chose is not cut down to one an epoch.
+        chosen = recipe.evaluations != request.usual.evaluations
+        exact = chosen and weights.description.format_version > 1
+        calendar = Calendar(
+            recipe, trainer.steps, 1 if exact else trainer.examples / trainer.batch_size
+        )
+        saver = Saver(run, weights.description.model_copy(update=own), data.record, calendar)
         progress = saver.resume(trainer, snapshot) if snapshot else {}
-        del snapshot, weights, source
+        del snapshot, weights
         with _held(run, needed=not used):
             if sharding.is_writer():
                 if not used and run.read_recipe():
                     raise ZooError(f"Another process has just begun a run in {run.path}.")
-                run.write_recipe(recipe)
+                if run.read_recipe() != recipe:
+                    run.write_recipe(recipe)
             saver.clear_after(trainer.step)
             metrics = MetricsLog(run, trainer.step, progress, sharding.is_writer())
             metrics.rewind()
@@ -166,6 +212,35 @@ def _train_in(run: RunFolder, recipe: Recipe, dataset: Dataset, source: Weights 
             seconds, chores = recipe.checkpoints.seconds, functools.partial(_get_ready, assembly)
             Loop(trainer, run, calendar, saver, metrics, assembly.monitor, seconds, chores).fit()
             return _conclude(run, assembly, metrics)
+
+
+def _data_to_resume(request: _Request, weights: Weights) -> TrainingData:
+    run, recipe = request.run, request.recipe
+    runs.refuse_other_run(run, recipe, True, request.same_source)  # Before any data is read.
+    data = open_training_data(recipe, request.spec, request.data_dir, weights, resumed=True)
+    same_data = data.fingerprint == weights.description.data_fingerprint
+    runs.refuse_other_run(run, recipe, same_data, request.same_source)
+    return data
+
+
+def _begin(
+    request: _Request, source: Weights | None, data: TrainingData | None = None
+) -> tuple[Weights, TrainingData]:
+    recipe = request.recipe
+    runs.refuse_other_run(request.run, recipe, None, None)
+    if request.data_dir is not None and not any(
+        map(is_named, (request.spec, recipe.data.validation))
+    ):
+        raise ZooError("--data_dir is for named datasets, and would have no effect here.")
+    data = data or open_training_data(recipe, request.spec, request.data_dir, source, resumed=False)
+    if source:
+        weights = starting.adapted_weights(recipe, data.dataset, source)
+        checksum = {"source_checksum": storage.checksum(source.variables)}
+        weights = weights._replace(description=weights.description.model_copy(update=checksum))
+    else:
+        weights = starting.fresh_weights(recipe, data.dataset)
+    refuse_unused_settings(recipe, request.usual, data.dataset, weights)
+    return weights, data
 
 
 def _get_ready(assembly: Assembly) -> None:
@@ -178,15 +253,24 @@ def _announce(run: RunFolder, assembly: Assembly) -> None:
     trainer, recipe = assembly.trainer, assembly.recipe
     parameters = sum(leaf.size for leaf in jax.tree.leaves(trainer.variables["params"]))
     devices = trainer.placement.devices
-    log.info(
+    _say(
         f"{recipe.model} ({parameters:,} parameters) on {recipe.dataset} "
         f"({trainer.examples:,} examples): {trainer.steps:,} steps of {trainer.batch_size} "
-        f"on {len(devices)} x {devices[0].device_kind}, in {run.path}"
+        f"on {len(devices)} x {devices[0].device_kind}, in {run.path}\n"
+        + summary(assembly.dataset, assembly.description.preprocessing)
     )
     if trainer.step == trainer.steps:
         log.info("This run is already finished.")
     elif trainer.step:
         log.info("Resuming from step %d.", trainer.step)
+
+
+def _say(text: str) -> None:
+    """Python shows no INFO messages by default, and this one must be seen unless it is silenced."""
+    if log.isEnabledFor(logging.INFO):
+        log.info("%s", text)
+    elif logging.getLogger("zoo").level == logging.NOTSET and sharding.is_writer():
+        print(for_caller(text), file=sys.stderr)
 
 
 def _conclude(run: RunFolder, assembly: Assembly, metrics: MetricsLog) -> Outcome:

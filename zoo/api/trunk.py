@@ -1,32 +1,29 @@
 """Computes a frozen trunk's features once, so that they can stand in for the images."""
 
-import contextlib
 import dataclasses
 import hashlib
 import itertools
 import json
-import logging
 import math
 import time
 from collections.abc import Iterator
-from zipfile import BadZipFile
 
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict
 
+from zoo import cache
 from zoo.checkpoints.description import Weights
-from zoo.config import AugmentConfig, Recipe, cache_dir
+from zoo.config import AugmentConfig, Recipe
 from zoo.data.dataset import Dataset, Examples
-from zoo.errors import ZooError
+from zoo.errors import get_logger
 from zoo.evaluation.runner import Runner, joined
-from zoo.files import replacing
 from zoo.models import registry
 from zoo.models.calling import Caller, Variables, layer_names
 from zoo.training.freezing import Freezing
 from zoo.training.trainer import freezing_for
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 MOST_CACHED_BYTES = 2**30
 BATCHES_A_PART = 64
@@ -110,16 +107,12 @@ class _Trunk:
         return joined(parts(), count)[self.entry]
 
     def _part(self, examples: Examples) -> np.ndarray:
-        name = hashlib.sha256(self.identity + examples.store.digest(examples.rows)).hexdigest()
-        path = cache_dir() / "features" / f"{name[:32]}.npz"
+        key = cache.key_of(self.identity, examples.store.digest(examples.rows))
         alone = not self.runner.placement.spans_processes  # Several must all compute, or none.
-        if alone:
-            unusable = contextlib.suppress(OSError, ValueError, EOFError, KeyError, BadZipFile)
-            with unusable, np.load(path) as kept:  # An archive's checksum catches damage.
-                return kept["features"]
+        if alone and (kept := cache.load("features", key)):
+            return kept["features"]
         started = time.monotonic()
         features = self.runner.activations(self.variables, examples, (self.entry,))[self.entry]
         if alone and time.monotonic() - started >= SECONDS_WORTH_KEEPING:
-            with contextlib.suppress(ZooError), replacing(path) as draft:
-                np.savez(draft, features=features)
+            cache.store("features", key, features=features)
         return features

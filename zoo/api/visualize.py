@@ -1,7 +1,6 @@
 """`zoo.visualize`: images that drive units, directions, classes or texts, and first filters."""
 
 import functools
-import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,10 +13,9 @@ from zoo import recipes
 from zoo.api.choosing import open_examples
 from zoo.api.network import Network, as_network
 from zoo.api.targets import chosen_units, of_classes, of_texts, within_layer
-from zoo.checkpoints.description import Weights
 from zoo.data.dataset import Examples
-from zoo.errors import ZooError, listed
-from zoo.files import PathLike, check_outputs
+from zoo.errors import ZooError, get_logger, listed
+from zoo.files import PathLike, check_output, guarded
 from zoo.interpret.activations import before_nonlinearity, shape_of
 from zoo.interpret.facets import facet_weights
 from zoo.interpret.filters import first_filters
@@ -27,7 +25,7 @@ from zoo.interpret.units import Position, Units, place_in
 from zoo.reports.figures import filter_sheet
 from zoo.reports.stimuli import SUFFIXES, Stimuli
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 USUAL_FILTERS = 64
 MOST_TOP = 64
@@ -35,6 +33,7 @@ MOST_TOP = 64
 Facets = PathLike | Sequence[PathLike]
 
 
+@guarded
 def visualize(
     checkpoint: Network | PathLike | None = None,
     layer: str | None = None,
@@ -65,13 +64,19 @@ def visualize(
     asked = recipes.merged(recipes.from_settings(flags), recipes.from_settings(set))
     data_settings = {"data": asked.pop("data", {})}
     settings = recipes.validated(Optimization, asked)
-    if output is not None and Path(output).suffix.lower() not in SUFFIXES:
-        raise ZooError(f"Cannot write images as {output}. Choose from: {listed(SUFFIXES)}.")
+    check_output(output, *SUFFIXES)
     if not (isinstance(top, int | np.integer) and 0 <= top <= MOST_TOP):
         raise ZooError(f"--top is a number of images from 0 to {MOST_TOP}, not {top}.")
-    if any(x is not None for x in (dataset, split, limit)) and not (facet or top):
-        raise ZooError("A dataset gives the images for --top or --facet, and neither is asked for.")
-    check_outputs([output], [checkpoint, direction, dataset])
+    if not (facet or top):
+        where = {"dataset": dataset, "split": split, "limit": limit, "data_dir": data_dir}
+        reason = "a dataset gives the images for --top or --facet, and neither is asked for"
+        recipes.refuse_flags(
+            reason, **where, skip_unreadable=skip_unreadable, set=data_settings["data"]
+        )
+    idle = "--filters optimises no image" if filters else only_top and "no image is optimised"
+    recipes.refuse_unused(settings, Optimization(), unused_optimization(settings, facet, idle))
+    if only_top:
+        recipes.refuse_flags("no image is optimised", facet=facet)
     others = [x for x in (layer, direction, position, classes, text) if x is not None]
     if filters and (others or minimize or facet or top):
         raise ZooError("--filters shows the first layer's weights, and takes only --units.")
@@ -106,6 +111,17 @@ def visualize(
     return stimuli
 
 
+def unused_optimization(settings: Optimization, facet: Facets, idle: Any) -> dict[str, Any]:
+    """Why each setting would have no effect. `idle` is the reason, if nothing is optimised."""
+    alone = settings.variations == 1 and "there is one variation"
+    reasons = {
+        "diversity": alone,
+        "facet_strength": not facet and "no --facet is given",
+        "lower_layer": alone and not facet and "it serves --variations and --facet",
+    }
+    return dict.fromkeys(Optimization.model_fields, idle) if idle else reasons
+
+
 class _Aim(NamedTuple):
     objective: Objective
     targets: Targets
@@ -137,7 +153,7 @@ def _aim(
 
 
 def _filters(network: Network, units: Units | None) -> Stimuli:
-    filters = first_filters(Weights(network.description, network.variables))
+    filters = first_filters(network.weights)
     if filters is None:
         raise ZooError(f"No weights of {network.name} have the shape of its input, to be shown.")
     chosen = chosen_units(units, len(filters), "the first layer", USUAL_FILTERS)

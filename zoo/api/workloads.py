@@ -16,12 +16,13 @@ from zoo import layers, recipes
 from zoo.api import resolving, starting
 from zoo.api.assembling import Assembly
 from zoo.api.compilation import nothing_remembered
+from zoo.api.unused import refuse_unused_settings
 from zoo.checkpoints.description import Weights
 from zoo.config import Recipe
 from zoo.data.dataset import Dataset, Examples
 from zoo.data.loading import load_all
-from zoo.data.sources import open_dataset
-from zoo.errors import unknown
+from zoo.data.sources import ARRAYS, is_named, open_dataset
+from zoo.errors import ZooError, unknown
 from zoo.evaluation.harness import choose_task
 from zoo.memory import free_memory
 from zoo.models import registry
@@ -130,25 +131,44 @@ def workload(
     usual = (28, 28, 1) if entry.grey else (224, 224, 3) if entry.image_size == 224 else (32, 32, 3)
     settings = {
         "model": model,
-        "dataset": dataset or {28: "mnist", 32: "cifar10", 224: resolving.ARRAYS}[usual[0]],
+        "dataset": dataset or {28: "mnist", 32: "cifar10", 224: ARRAYS}[usual[0]],
         "steps": ENDLESS,
         "batch_size": batch_size,
         "precision": precision,
         "architecture": architecture,
         "data.image_size": image_size if dataset else None,
     }
-    asked = recipes.merged(recipes.from_settings(settings), recipes.from_settings(set))
-    recipe, source = resolving.resolve(asked)
+    changes = recipes.from_settings(set)
+    _refuse_untimed(changes, mode)
+    if not is_named(dataset):
+        recipes.refuse_flags("no named dataset is timed", data_dir=data_dir)
+    asked = recipes.merged(recipes.from_settings(settings), changes)
+    recipe, source, built_in = resolving.resolve(asked)
     if dataset:
         data = _real(recipe, mode, open_dataset(dataset, recipe.data, data_dir, verify=True))
     else:
         side = image_size or recipe.data.image_size or usual[0]
         data = _synthetic(recipe, mode, (side, side, recipe.data.channels or usual[2]))
     if source:
-        weights = starting.adapted_weights(recipe, data, source)
+        weights = starting.adapted_weights(recipe, data, source, mode == "train")
     else:
-        weights = starting.fresh_weights(recipe, data)
+        weights = starting.fresh_weights(recipe, data, mode == "train")
+    refuse_unused_settings(recipe, built_in, data, weights)
     return MODES[mode](recipe, data, weights, Placement(tuple(jax.local_devices()[:devices])))
+
+
+def _refuse_untimed(changes: recipes.Table, mode: str) -> None:
+    flags = ("model", "dataset", "batch_size", "precision")
+    reasons = {key: f"--{key} gives that, for each row" for key in flags}
+    untimed = ("epochs", "steps", "fewest_steps", "evaluations", "checkpoints", "task")
+    reasons |= dict.fromkeys(untimed, "only single steps are timed")
+    if mode == "infer":
+        training = ("optimizer", "augment", "rule", "batch_parts", "shard_parameters")
+        reasons |= dict.fromkeys(
+            (*training, "loss", "freeze", "freeze_statistics"), "nothing is trained"
+        )
+    for key in changes.keys() & reasons.keys():
+        raise ZooError(f"Setting {key} would have no effect, as {reasons[key]}.")
 
 
 def _real(recipe: Recipe, mode: str, data: Dataset) -> Dataset:

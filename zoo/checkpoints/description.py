@@ -1,15 +1,21 @@
 """What every set of weights says about itself, wherever it is stored."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from zoo.checkpoints.catalog import PUBLISHED
+from zoo.data.builtin.imagenet import with_wordnet_names
 from zoo.data.preprocessing import Preprocessing
+from zoo.data.record import Record
+from zoo.data.sources import ARRAYS, is_named
 from zoo.data.tokenizer import Tokenizer
 from zoo.errors import ZooError
 from zoo.models.calling import Variables
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Description(BaseModel):
@@ -31,6 +37,27 @@ class Description(BaseModel):
     data_fingerprint: str | None = None
     # Training images that were not used, because the held-out data has copies of them.
     left_out: int = Field(default=0, exclude_if=lambda count: count == 0)
+    # Of the weights that `init_from` named when the run began.
+    source_checksum: int | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    def prompt_names(self, classes: Sequence[str] | None) -> list[str]:
+        """The words that stand for classes in prompts. Format 1 trained on WordNet ids as such."""
+        learnt = self.format_version == 1 and set(classes or ()) <= set(self.classes or ())
+        return list(classes or ()) if learnt else with_wordnet_names(classes or ())
+
+    def for_sharing(self) -> "Description":
+        """Without any local path. Names of datasets and of published weights stay."""
+        source = Path(self.source).name if self.source and not self.licence else self.source
+        if self.recipe is None:
+            return self.model_copy(update={"source": source})
+        recipe = self.recipe | {"data": dict(self.recipe["data"])}
+        if not (is_named(recipe["dataset"]) or recipe["dataset"] == ARRAYS):
+            recipe["dataset"] = ""
+        if not is_named(recipe["data"].get("validation")):
+            recipe["data"]["validation"] = None
+        if recipe.get("init_from") not in PUBLISHED:
+            recipe["init_from"] = None
+        return self.model_copy(update={"source": source, "recipe": recipe})
 
     def make_tokenizer(self) -> Tokenizer | None:
         return None if self.tokenizer is None else Tokenizer.from_dict(self.tokenizer)
@@ -39,6 +66,7 @@ class Description(BaseModel):
 class Weights(NamedTuple):
     description: Description
     variables: Variables
+    record: Record | None = None  # What they were trained on, if that was stored with them.
 
 
 def parse_description(stored: dict[str, Any], origin: object) -> Description:

@@ -15,23 +15,18 @@ from zoo.errors import ZooError
 from zoo.models.calling import accepted
 
 DESCRIPTION_KEY = "neural_zoo"
+_TORCH_ENDINGS = (".pt", ".pth", ".ckpt", ".bin", ".tar")
 
 
 def write_safetensors(weights: Weights, path: Path) -> None:
+    """An export is for sharing, so it holds no local path and no record of examples."""
     flat = flatten_dict(weights.variables, sep="/")
     tensors = {name: np.asarray(leaf, order="C") for name, leaf in flat.items()}
-    metadata = {DESCRIPTION_KEY: weights.description.model_dump_json()}
-    # `save_file` needs no copies, but renames a file that only its owner can read over `path`.
-    if path.exists() and not path.is_file():  # A pipe.
-        path.write_bytes(safetensors.numpy.save(tensors, metadata))
-        return
-    path.touch()
-    mode = path.stat().st_mode
+    metadata = {DESCRIPTION_KEY: weights.description.for_sharing().model_dump_json()}
     try:
         safetensors.numpy.save_file(tensors, path, metadata)
     except safetensors.SafetensorError as error:
         raise OSError(str(error)) from None
-    path.chmod(mode)
 
 
 def read_safetensors(path: Path) -> Weights:
@@ -47,6 +42,16 @@ def read_safetensors(path: Path) -> Weights:
     except ZooError:
         raise
     except (safetensors.SafetensorError, ValueError, KeyError) as error:
+        if path.suffix.lower() in _TORCH_ENDINGS:
+            raise ZooError(
+                f"{path} is named as a PyTorch file, which does not say which model it holds. Name "
+                f"the model, as in resnet18:{path}."
+            ) from None
+        if path.suffix.lower() != ".safetensors":
+            raise ZooError(
+                f"{path} is not a checkpoint. Give a run's folder, a .safetensors export, or "
+                "published weights."
+            ) from None
         raise ZooError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     return Weights(description, unflatten_dict(tensors, sep="/"))
 

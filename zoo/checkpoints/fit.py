@@ -36,8 +36,12 @@ def check_shapes(found: Shapes, wanted: Shapes, what: str, remedy: str) -> None:
 
 def check_fit(module: nn.Module, weights: Weights, what: str, remedy: str) -> None:
     expected = variable_shapes(module, weights.description.preprocessing.shape)
+    check_variables(weights.variables, expected, what, remedy)
+
+
+def check_variables(variables: Variables, expected: Variables, what: str, remedy: str) -> None:
     found, wanted = (
         {path: np.shape(leaf) for path, leaf in flatten_dict(tree, sep="/").items()}
-        for tree in (weights.variables, expected)
+        for tree in (variables, expected)
     )
     check_shapes(found, wanted, what, remedy)

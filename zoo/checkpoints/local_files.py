@@ -1,22 +1,22 @@
 """How the weights in a user's file were trained, which the tensors themselves do not say."""
 
 import json
-import logging
 from pathlib import Path
 from typing import Any
 
 import pydantic
 
 from zoo.checkpoints.catalog import PUBLISHED, TAGS, TORCHVISION_FILES, Published
-from zoo.errors import ZooError, listed, unknown
+from zoo.errors import ZooError, get_logger, listed, unknown
+from zoo.files import input_path
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def describe(spec: str) -> tuple[Published, Path]:
     """Reads `MODEL:PATH` or `MODEL.TAG:PATH`."""
     name, _, file = spec.partition(":")
-    model, path = name.partition(".")[0], Path(file).expanduser().absolute()
+    model, path = name.partition(".")[0], input_path(file).absolute()
     usual = {entry.model: tag for tag, entry in PUBLISHED.items()}
     if model not in usual:
         raise ZooError(

@@ -1,25 +1,28 @@
 """Finds the weights that a user names: a run, one of its steps, an export or published weights."""
 
-import logging
 import os
 from pathlib import Path
 
 from zoo.checkpoints.catalog import PUBLISHED
 from zoo.checkpoints.description import Weights
 from zoo.checkpoints.exported import read_safetensors
+from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.published import is_published, load_published
 from zoo.checkpoints.run_folder import RunFolder
-from zoo.errors import ZooError, unknown
-from zoo.files import PathLike
+from zoo.errors import ZooError, get_logger, unknown
+from zoo.files import PathLike, input_path, local_path, storable
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def _run_and_step(spec: str) -> tuple[Path, str | None]:
-    whole = Path(spec).expanduser()
+    if spec.partition(":")[0].partition(".")[0] in LAYOUTS and "://" not in spec:
+        whole = Path(spec)  # `resnet18:/weights.pth` is no address.
+    else:
+        whole = local_path(spec)
     run, at, which = spec.rpartition("@")
-    if at and not whole.exists():
-        return Path(run).expanduser(), which
+    if at and os.sep not in which and not whole.exists() and not is_published(spec):
+        return local_path(run), which
     if whole.parent.name == "checkpoints" and whole.name.isdecimal():
         return whole.parent.parent, whole.name
     return whole, None
@@ -30,19 +33,21 @@ def canonical(spec: PathLike) -> str:
     path, which = _run_and_step(os.fspath(spec))
     if not path.exists() and is_published(os.fspath(spec)):
         return os.fspath(spec)
-    return f"{path.resolve()}@{which}" if which else str(path.resolve())
+    return storable(f"{path.resolve()}@{which}" if which else str(path.resolve()))
 
 
 def open_weights(spec: PathLike) -> Weights:
     spec = os.fspath(spec)
     path, which = _run_and_step(spec)
     if path.is_file() and which is None:
-        return read_safetensors(path)
+        return read_safetensors(input_path(path))
     if path.is_dir():
         return _from_folder(path, which)
     if is_published(spec):
         return load_published(spec)
     neighbours = [str(each.parent) for each in sorted(path.parent.glob("*/config.toml"))]
+    if path.is_symlink():
+        raise ZooError(f"{path} is a link to {path.readlink()}, which is not there.")
     raise unknown("run folder, file or published weights", spec, [*neighbours, *PUBLISHED])
 
 

@@ -15,6 +15,7 @@ from zoo.data.builtin.imagenet import imagenet_classes
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.tokenizer import Tokenizer
 from zoo.errors import ZooError, unknown
+from zoo.files import storable
 from zoo.models import registry
 
 
@@ -22,7 +23,7 @@ def is_published(spec: str) -> bool:
     """Whether `spec` asks for published weights rather than a run, even if it misspells them."""
     if spec in PUBLISHED:
         return True
-    if Path(spec.partition("@")[0]).exists():
+    if Path(spec.partition("@")[0]).exists() or Path(spec.rpartition("@")[0] or spec).exists():
         return False
     model = spec.partition(":")[0].partition(".")[0]
     return model in LAYOUTS or (":" in spec and model in registry.list_models())
@@ -32,7 +33,7 @@ def load_published(spec: str) -> Weights:
     """Downloads the weights if they are neither local nor cached, and converts them."""
     if ":" in spec:
         entry, path = local_files.describe(spec)
-        source, licence = str(path), None  # A user's file may be under any licence.
+        source, licence = storable(str(path)), None  # A user's file may be under any licence.
     elif spec in PUBLISHED:
         entry = PUBLISHED[spec]
         path = _downloaded(entry)
@@ -41,7 +42,7 @@ def load_published(spec: str) -> Weights:
         raise unknown("published weights", spec, PUBLISHED)
 
     options, shape = _options(entry), (entry.size, entry.size, 3)
-    vocabulary = _vocabulary(entry, path, options)
+    vocabulary = _vocabulary(entry, path, options, is_local=":" in spec)
     state = open_state_dict(path)
     module = registry.create_model(entry.model, **options)
     variables = convert(state, variable_shapes(module, shape), LAYOUTS[entry.model], spec)
@@ -64,8 +65,8 @@ def load_published(spec: str) -> Weights:
 
 
 def _downloaded(entry: Published) -> Path:
-    if entry.sha256 is None:
-        return from_hub(entry.source, entry.file)
+    if entry.revision:
+        return from_hub(entry.source, entry.file, entry.sha256, entry.revision)
     require_torch(entry.file)  # Before the download, which is of no use without it.
     return from_address(entry.source, entry.sha256, entry.file)
 
@@ -79,13 +80,16 @@ def _options(entry: Published) -> dict[str, Any]:
     return options
 
 
-def _vocabulary(entry: Published, weights: Path, options: dict[str, Any]) -> dict[str, Any]:
+def _vocabulary(
+    entry: Published, weights: Path, options: dict[str, Any], is_local: bool
+) -> dict[str, Any]:
     """The fields of a description that hold a classifier's classes or a dual encoder's tokens."""
     if not registry.lookup(entry.model).dual:
         classes, aliases = imagenet_classes()
         return {"classes": classes, "class_aliases": aliases}
     path = weights.with_name("tokenizer.json")
-    path = path if path.is_file() else from_hub(entry.source, path.name)
+    if not (is_local and path.is_file()):
+        path = from_hub(entry.source, path.name, entry.tokenizer_sha256, entry.revision or "main")
     try:
         tokenizer = Tokenizer.from_file(path, options["context_length"])
     except (ValueError, LookupError, TypeError):

@@ -1,7 +1,9 @@
 """A run folder: its recipe, its metrics and its checkpoints. docs/checkpoints.md has the format."""
 
 import contextlib
+import itertools
 import json
+import os
 import shutil
 from collections.abc import Container, Iterator
 from pathlib import Path
@@ -13,7 +15,7 @@ import tomli_w
 from zoo import recipes
 from zoo.config import Recipe
 from zoo.errors import ZooError, listed
-from zoo.files import PathLike, replacing
+from zoo.files import PathLike, local_path, replacing_own
 
 RUNS = Path("runs")
 Row = dict[str, Any]
@@ -21,7 +23,7 @@ Row = dict[str, Any]
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
+        self.path = local_path(path)
         self.config = self.path / "config.toml"
         self.metrics = self.path / "metrics.jsonl"
         self.report = self.path / "report.html"
@@ -29,15 +31,23 @@ class RunFolder:
 
     @classmethod
     def newest(cls) -> "RunFolder":
-        """The run under runs/ that was written to last."""
-        runs = [run for path in RUNS.rglob("config.toml") if (run := cls(path.parent)).steps()]
+        """The run under runs/ that trained last. Results saved beside a run do not count."""
+        runs = []
+        for path in RUNS.rglob("config.toml"):
+            with contextlib.suppress(OSError):  # Someone else's run, perhaps.
+                if steps := (run := cls(path.parent)).steps():
+                    runs.append((run.checkpoint(steps[-1]).stat().st_mtime_ns, run.path))
         if not runs:
             raise ZooError(f"There is no run under {RUNS}/. Train one, or give --checkpoint.")
-        return max(runs, key=lambda run: max(each.stat().st_mtime for each in run.path.iterdir()))
+        return cls(max(runs)[1])
 
     def steps(self) -> list[int]:
-        names = [path.name for path in self.checkpoints.glob("*")]
-        return sorted(int(name) for name in names if name.isdecimal())
+        """Only a folder that is absent has none. A glob would hide any other error as well."""
+        try:
+            names = os.listdir(self.checkpoints)  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(int(name) for name in names if name.isascii() and name.isdecimal())
 
     def require_steps(self) -> list[int]:
         if not (steps := self.steps()):
@@ -89,7 +99,7 @@ class RunFolder:
         return None
 
     def write_recipe(self, recipe: Recipe) -> None:
-        with replacing(self.config) as draft:
+        with replacing_own(self.config) as draft:
             draft.write_text(tomli_w.dumps(recipe.model_dump(exclude_none=True)), encoding="utf-8")
 
     @contextlib.contextmanager
@@ -111,9 +121,9 @@ class RunFolder:
 
     def set_aside(self, step: int) -> None:
         """Moves a damaged checkpoint out of the way, without deleting what is left of it."""
-        target = self.checkpoints / f"{step}.damaged"
-        shutil.rmtree(target, ignore_errors=True)
-        self.checkpoint(step).rename(target)
+        names = (f"{step}.damaged{number or ''}" for number in itertools.count())
+        name = next(name for name in names if not (self.checkpoints / name).exists())
+        self.checkpoint(step).rename(self.checkpoints / name)
 
     def keep_only(self, steps: Container[int]) -> None:
         """Deletes other checkpoints, and what an interrupted save or deletion left behind."""

@@ -31,6 +31,7 @@ def open_state_dict(path: Path) -> StateDict:
 def open_safetensors(path: Path) -> Any:
     import ml_dtypes  # noqa: F401  # Teaches NumPy bfloat16.
 
+    path.open("rb").close()  # safetensors reports every refusal by the system as a missing file.
     # Mapped pages would stay resident until the file is closed, which would double the peak.
     return safetensors.safe_open(path, "numpy", backend="pread")
 
@@ -50,7 +51,7 @@ def _read_safetensors(path: Path) -> StateDict:
         file = open_safetensors(path)
         shapes = {key: tuple(file.get_slice(key).get_shape()) for key in file.offset_keys()}
         return StateDict(shapes, file.get_tensor)
-    except (OSError, safetensors.SafetensorError) as error:
+    except safetensors.SafetensorError as error:
         raise ZooError(
             f"{path} is not a whole safetensors file ({error}). Download or write it again."
         ) from None
@@ -64,6 +65,12 @@ def _read_torch(path: Path) -> StateDict:
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # What a damaged pickle raises depends on its bytes.
+        path.open("rb").close()  # The system's own error, if that is the cause.
+        if refused := re.search(r"Unsupported global: GLOBAL (\S+)", str(error)):
+            raise ZooError(
+                f"{path} holds more than tensors ({refused[1]}), and loading that could run code. "
+                f"{remedy}"
+            ) from None
         raise ZooError(
             f"{path} is damaged or holds more than tensors, so it was not loaded "
             f"({type(error).__name__}). {remedy}"

@@ -1,9 +1,14 @@
 """One checkpoint on disk. This is the only module that knows orbax."""
 
 import contextlib
+import errno
+import json
 import logging
 import os
 import re
+import shutil
+import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,12 +18,20 @@ import jax
 import numpy as np
 from orbax.checkpoint import v1 as orbax
 
-from zoo.checkpoints.description import Weights, parse_description
-from zoo.errors import ZooError
+from zoo.checkpoints.description import Description, Weights, parse_description
+from zoo.data.record import Record
+from zoo.errors import ZooError, get_logger
+
+log = get_logger(__name__)
+
+METADATA, RECORD = "_CHECKPOINT_METADATA", "examples.npz"
+_PARTS = ("variables", "optimizer")
+_PLAIN_PATH = re.compile(r"[\w./-]{1,500}", re.ASCII)
+_DAMAGE = re.compile(r"DATA_LOSS|OUT_OF_RANGE|NOT_FOUND|the checksum of")
 
 
 class DamagedCheckpoint(ZooError):
-    pass
+    """The files could all be read, and what they hold is wrong."""
 
 
 class Snapshot(NamedTuple):
@@ -36,8 +49,12 @@ def checksum(tree: Any) -> int:
     return total
 
 
-def save(path: Path, snapshot: Snapshot) -> None:
-    """Writes under a temporary name and renames, so `path` is whole or absent."""
+def save(path: Path, snapshot: Snapshot, earlier: Path | None = None) -> None:
+    """Writes under a temporary name and renames, so `path` is whole or absent.
+
+    `earlier` is a checkpoint that this process has saved for the same run, whose record of examples
+    is shared. Without one, this is a first save, and it is read back before it counts.
+    """
     optimizer = {f"{index:05d}": leaf for index, leaf in enumerate(snapshot.optimizer)}
     parts = {"variables": snapshot.weights.variables, "optimizer": optimizer}
     parts = {name: part for name, part in parts.items() if part}  # orbax refuses an empty one.
@@ -46,64 +63,213 @@ def save(path: Path, snapshot: Snapshot) -> None:
         "progress": snapshot.progress,
         "checksums": {name: checksum(part) for name, part in parts.items()},
     }
+    draft = path.with_name(f"{path.name}.save-tmp")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with _alone(), _plainly_named(path.parent) as folder:
+            orbax.save_checkpointables(folder / draft.name, parts, custom_metadata=metadata)
+        if snapshot.weights.record is not None:
+            _save_record(snapshot.weights.record, draft, earlier)
+        if earlier is None:
+            _read_parts(draft, metadata["checksums"], list(parts))
+        draft.rename(path)
+    except Exception as error:  # tensorstore reports a full disk as a ValueError.
+        raise ZooError(
+            f"Cannot save {path} and read it back: {_cause(error)}\nEarlier checkpoints are "
+            "unharmed. Make room or mend the permissions, then run the same command again."
+        ) from None
+
+
+def _save_record(record: Record, folder: Path, earlier: Path | None) -> None:
+    if earlier:
+        with contextlib.suppress(OSError):  # Some file systems have no hard links.
+            return (folder / RECORD).hardlink_to(earlier / RECORD)
+    record.write(folder / RECORD)
+
+
+def is_checkpoint(folder: Path) -> bool:
+    return (folder / METADATA).is_file()
+
+
+def read_description(path: Path) -> Description:
+    return _read_metadata(path)[0]
+
+
+def load_snapshot(path: Path, with_optimizer: bool = True) -> Snapshot:
+    """Raises `DamagedCheckpoint` only for damage that is proven, and `ZooError` for all else."""
+    description, progress, checksums = _read_metadata(path)
+    names = [name for name in _PARTS[: 1 + with_optimizer] if name in checksums]
+    try:
+        parts = _read_parts(path, checksums, names)
+    except Exception as first:  # Errors surface from orbax and tensorstore under many types.
+        parts = _read_again(path, checksums, names, first)
+    weights = Weights(description, parts["variables"], _read_record(path / RECORD))
+    return Snapshot(weights, jax.tree.leaves(parts.get("optimizer")), progress)
+
+
+def _read_metadata(path: Path) -> tuple[Description, dict[str, Any], dict[str, int]]:
+    try:
+        content = (path / METADATA).read_bytes() if METADATA in os.listdir(path) else b""  # noqa: PTH208
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    try:
+        stored = json.loads(content)["custom_metadata"]
+        description = parse_description(stored["description"], path)
+        return description, stored["progress"], {"variables": None} | stored["checksums"]
+    except ZooError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise DamagedCheckpoint(
+            f"The checkpoint {path} is damaged: {METADATA} is not whole."
+        ) from None
+
+
+def _read_parts(path: Path, checksums: dict[str, int], names: list[str]) -> dict[str, Any]:
+    with _alone(), _readable_view(path) as view:
+        parts: Any = orbax.load_checkpointables(view, dict.fromkeys(names))
+    for name in names:
+        if checksum(parts[name]) != checksums[name]:
+            raise ValueError(f"the checksum of its {name} is wrong")
+    return parts
+
+
+def _read_again(
+    path: Path, checksums: dict[str, int], names: list[str], first: Exception
+) -> dict[str, Any]:
+    """Damage is proven if every file can be read plainly, and two loads both find it."""
+    if not _looks_like_damage(first):
+        raise _unreadable(path, first) from None
+
+    def stop(error: OSError) -> None:
+        raise error
+
+    try:
+        for folder, _, files in os.walk(path, onerror=stop):
+            for name in files:
+                with Path(folder, name).open("rb") as file, Path(os.devnull).open("wb") as nowhere:
+                    shutil.copyfileobj(file, nowhere)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    try:
+        return _read_parts(path, checksums, names)
+    except Exception as error:
+        if not _looks_like_damage(error):
+            raise _unreadable(path, error) from None
+        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_cause(error)}") from None
+
+
+def _read_record(path: Path) -> Record | None:
+    """A run's steps share this file, so its loss must not cost their weights."""
+    try:
+        return Record.read(path)
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        log.warning("%s is damaged, so what the run trained on is worked out from its data.", path)
+        return None
+    except OSError as error:
+        raise _unreadable(path.parent, error) from None
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    return [error, *_causes(error.__cause__ or error.__context__)] if error else []
+
+
+def _system_error(error: Exception) -> int | None:
+    """The system's number for it, other than "no such file". tensorstore gives it in its text."""
+    for each in _causes(error):
+        code = re.search(r"os_error_code='(\d+)'", str(each))
+        number = int(code[1]) if code else getattr(each, "errno", None)
+        if number not in (None, errno.ENOENT):
+            return number
+    return None
+
+
+def _looks_like_damage(error: Exception) -> bool:
+    kinds = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError)
+    found = (isinstance(each, kinds) or _DAMAGE.match(str(each)) for each in _causes(error))
+    return _system_error(error) is None and any(found)
+
+
+def _unreadable(path: Path, error: Exception) -> ZooError:
+    return ZooError(
+        f"Cannot read the checkpoint {path}: {_cause(error)} Nothing was changed. Put that right, "
+        "and try again."
+    )
+
+
+def _cause(error: Exception) -> str:
+    """orbax wraps the cause in its own errors, and tensorstore's run to many lines."""
+    if number := _system_error(error):
+        return f"{os.strerror(number)}."
+    *_, last = (each for each in _causes(error) if not isinstance(each, StopIteration))
+    text = (str(last).strip() or type(last).__name__).splitlines()[0].split(" [")[0][:300]
+    return f"{text.rstrip('.')}."
+
+
+@contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    """orbax for this process only, and without the logs of errors that it then raises as well."""
     context = orbax.Context()
     # Otherwise, after a failure, orbax's threads wait five minutes for folders that never come.
     context.asynchronous.create_directories_asynchronously = False
     context.array.saving.use_compression = False  # It takes most of the time, and saves 7%.
+    if jax.process_count() > 1:
+        context.multiprocessing.primary_host = jax.process_index()
+        context.multiprocessing.active_processes = {jax.process_index()}
+
+    def below_warning(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.WARNING
+
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).addFilter(below_warning)
     try:
-        with context, _without_error_logs():
-            orbax.save_checkpointables(path.absolute(), parts, custom_metadata=metadata)
-    except Exception as error:  # tensorstore reports a full disk as a ValueError.
-        raise ZooError(
-            f"Cannot save {path}: {_cause(error)}\nEarlier checkpoints are unharmed. "
-            "Make room or mend the permissions, then run the same command again."
-        ) from None
-
-
-def is_checkpoint(folder: Path) -> bool:
-    return (folder / "_CHECKPOINT_METADATA").is_file()
-
-
-def load_snapshot(path: Path, with_optimizer: bool = True) -> Snapshot:
-    names = ["variables", "optimizer"] if with_optimizer else ["variables"]
-    with _reading(path):
-        metadata: Any = orbax.checkpointables_metadata(path.absolute()).custom_metadata
-        description = parse_description(metadata["description"], path)
-        names = [name for name in names if name in metadata["checksums"]]
-        parts: Any = orbax.load_checkpointables(path.absolute(), dict.fromkeys(names))
-        for name in names:
-            if checksum(parts[name]) != metadata["checksums"][name]:
-                raise ValueError(f"the checksum of its {name} is wrong")
-        optimizer = jax.tree.leaves(parts.get("optimizer"))
-        return Snapshot(Weights(description, parts["variables"]), optimizer, metadata["progress"])
-
-
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ZooError, MemoryError, PermissionError):
-        raise
-    except Exception as error:  # Damage surfaces from orbax and tensorstore under many types.
-        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_cause(error)}") from None
-
-
-@contextlib.contextmanager
-def _without_error_logs() -> Iterator[None]:
-    """orbax's threads log a traceback for each error, which is then raised to us as well."""
-
-    def below_error(record: logging.LogRecord) -> bool:
-        return record.levelno < logging.ERROR
-
-    logging.getLogger("absl").addFilter(below_error)
-    try:
-        yield
+        with context:
+            yield
     finally:
-        logging.getLogger("absl").removeFilter(below_error)
+        for name in ("absl", "asyncio"):
+            logging.getLogger(name).removeFilter(below_warning)
 
 
-def _cause(error: Exception) -> str:
-    """tensorstore's messages run to many lines, and carry the system's own error as a number."""
-    if code := re.search(r"os_error_code='(\d+)'", str(error)):
-        return f"{os.strerror(int(code[1]))}."
-    return (str(error).strip() or type(error).__name__).splitlines()[0].split(" [")[0][:300]
+@contextlib.contextmanager
+def _links() -> Iterator[Path]:
+    plain = _PLAIN_PATH.fullmatch(tempfile.gettempdir())
+    with tempfile.TemporaryDirectory(prefix="zoo-", dir=None if plain else "/tmp") as folder:
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def _plainly_named(folder: Path) -> Iterator[Path]:
+    """The folder, or a link to it. orbax takes `[` for a glob, and tensorstore `\\` for `/`."""
+    folder = folder.resolve()
+    if _PLAIN_PATH.fullmatch(folder.as_posix()) or os.name == "nt":
+        yield folder
+        return
+    with _links() as links:
+        (links / "folder").symlink_to(folder)
+        yield links / "folder"
+
+
+@contextlib.contextmanager
+def _readable_view(path: Path) -> Iterator[Path]:
+    """The checkpoint under a plain name, also if it was saved in format 1 under another kind.
+
+    Then its tensors were left in `ocdbt.process_0/`. With a backslash in the path, that is in
+    another tree, which has a slash in the backslash's place.
+    """
+    if (path / "variables" / "manifest.ocdbt").exists():
+        with _plainly_named(path) as plain:
+            yield plain
+        return
+    path = path.absolute()
+    stray = Path(f"{path}.orbax-checkpoint-tmp".replace("\\", "/"))
+    with _links() as view:
+        for entry in path.iterdir():
+            if entry.name not in _PARTS:
+                (view / entry.name).symlink_to(entry)
+                continue
+            (view / entry.name).mkdir()
+            unmerged = (x for top in (path, stray) for x in top.glob(f"{entry.name}/ocdbt.*_0/*"))
+            for name, file in {x.name: x for x in (*entry.iterdir(), *unmerged)}.items():
+                (view / entry.name / name).symlink_to(file)
+        yield view

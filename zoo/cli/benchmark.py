@@ -8,8 +8,9 @@ from typing import Any
 
 from absl import flags
 
+from zoo import recipes
 from zoo.cli import shared_flags
-from zoo.files import check_outputs
+from zoo.files import check_output
 from zoo.reports import benchmarks
 
 TAKES_OPERANDS = True
@@ -33,8 +34,14 @@ def define_flags(values: flags.FlagValues) -> None:
     shared_flags.settings(values, "architecture.hidden=[1024]")
 
 
+def check_flags(operands: list[str], given: dict[str, Any]) -> None:
+    if operands:
+        timing = dict.fromkeys(given.keys() - {"plot"}, True)
+        recipes.refuse_flags("results are read from files, and nothing is timed", **timing)
+
+
 def run(operands: list[str], plot: str | None, **options: Any) -> None:
-    check_outputs([plot], operands)
+    check_output(plot, *benchmarks.PLOT_ENDINGS)
     if operands:
         rows = benchmarks.read_results(operands)
         print(benchmarks.table(rows))

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from absl import flags
 
-from zoo.errors import ZooError, unknown
+from zoo.errors import ZooError, command_line, unknown
+from zoo.files import guarded
 
 COMMANDS = {
     "train": "Train a model, or resume its run",
@@ -51,7 +52,8 @@ def main(arguments: Sequence[str]) -> int:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        _dispatch(list(arguments))
+        with command_line():
+            guarded(_dispatch)(list(arguments))
     except ZooError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
@@ -87,6 +89,8 @@ def _dispatch(arguments: list[str]) -> None:
         raise ZooError(str(error)) from None
     if operands and not getattr(command, "TAKES_OPERANDS", False):
         raise ZooError(f"`zoo {name}` takes only flags, as in --name=value, not {operands[0]!r}.")
+    if check := getattr(command, "check_flags", None):
+        check(operands, {name: values[name].value for name in values if values[name].present})
     command.run(operands, **values.flag_values_dict())
 
 

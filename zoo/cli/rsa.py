@@ -9,6 +9,7 @@ from typing import Any
 
 from absl import flags
 
+from zoo import recipes
 from zoo.cli import shared_flags
 from zoo.errors import ZooError
 from zoo.reports.tables import aligned
@@ -28,6 +29,12 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("permutations", 1000, "orders for the test", flag_values=values)
     flags.DEFINE_integer("seed", 0, "for the samples and orders", flag_values=values)
     shared_flags.settings(values, "data.image_column=file")
+
+
+def check_flags(operands: list[str], given: dict[str, Any]) -> None:
+    if "against" in given:
+        tests = dict.fromkeys(given.keys() & {"bootstraps", "permutations"}, True)
+        recipes.refuse_flags("CKA has no intervals or test", **tests)
 
 
 def run(

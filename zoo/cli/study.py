@@ -31,6 +31,7 @@ def run(
     from zoo.studies.running import run_study, settings_of
 
     if settings:
+        recipes.refuse_flags("--settings only shows the settings", output=output)
         chosen = settings_of(operands[0], scale, set)[0].model_dump(mode="json")
         print(aligned(recipes.flattened(chosen)))
         return

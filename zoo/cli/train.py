@@ -12,7 +12,7 @@ from typing import Any
 from absl import flags
 
 from zoo.cli import shared_flags
-from zoo.errors import ZooError
+from zoo.errors import ZooError, for_caller
 from zoo.reports.headlines import headline, set_size_rows
 from zoo.reports.tables import aligned
 
@@ -32,6 +32,7 @@ def define_flags(values: flags.FlagValues) -> None:
     number("learning_rate", help="the schedule's highest rate")
     integer("seed", help="decides the first weights, the order, augmentation and dropout")
     string("precision", help="float32 or bfloat16")
+    string("task", help="classify, for labels that look like numbers or lists of tags")
     string("init_from", help="a checkpoint or published weights to start from")
     flags.DEFINE_multi_string("freeze", None, "globs of layers to keep, as in 'conv*,fc1'", values)
     integer("checkpoint_every", help="also keep a checkpoint every so many steps")
@@ -60,7 +61,7 @@ def run(operands: list[str], **options: Any) -> None:
         print("Start all the processes again to resume.", file=sys.stderr, flush=True)
         os._exit(1)
     if sharding.is_writer():
-        print(f"Run folder: {folder.path}\nReport: {folder.report}")
+        print(for_caller(f"Run folder: {folder.path}\nReport: {folder.report}"))
         if rows := set_size_rows(metrics):
             print(aligned(rows))
         print(f"{split} {headline(metrics)}" if split else "Nothing was held out to score.")

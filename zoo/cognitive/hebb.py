@@ -65,7 +65,8 @@ def _blurred(sheets: jax.Array, sigma: ArrayLike) -> jax.Array:
         gap = jnp.abs(jnp.arange(size)[:, None] - jnp.arange(size))
         return jax.nn.softmax(-0.5 * jnp.square(jnp.minimum(gap, size - gap) / sigma))
 
-    return jnp.einsum("ir,rce,jc->ije", blur(sheets.shape[0]), sheets, blur(sheets.shape[1]))
+    down, across = map(blur, sheets.shape[:2])
+    return jnp.einsum("ir,rce,jc->ije", down, sheets, across, precision="highest")
 
 
 @jax.jit

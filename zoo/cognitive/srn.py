@@ -15,6 +15,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from zoo import layers
+from zoo.cognitive.units import net_input
 from zoo.data.phonemes import SILENCE, Inventory
 
 _BATCH = 128
@@ -37,15 +38,15 @@ def sequences(inventory: Inventory, words: np.ndarray) -> np.ndarray:
 
 def _hidden(weights: Weights, inputs: Array) -> Array:
     def step(context: Array, drive: Array) -> tuple[Array, Array]:
-        hidden = jnp.tanh(drive + context @ weights.context)
+        hidden = jnp.tanh(drive + net_input(context, weights.context))
         return hidden, hidden
 
-    drives = jnp.moveaxis(inputs, -2, 0) @ weights.input + weights.hidden_bias
+    drives = net_input(jnp.moveaxis(inputs, -2, 0), weights.input) + weights.hidden_bias
     return jnp.moveaxis(lax.scan(step, jnp.zeros_like(drives[0]), drives)[1], 0, -2)
 
 
 def _read_out(weights: Weights, hidden: Array) -> Array:
-    return jax.nn.log_softmax(hidden @ weights.output + weights.word_bias)
+    return jax.nn.log_softmax(net_input(hidden, weights.output) + weights.word_bias)
 
 
 @layers.jit

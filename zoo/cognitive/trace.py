@@ -172,7 +172,7 @@ def _phoneme_net(network: Network, state: State, p: Parameters) -> Array:
     covers = ((cell == unit) | (cell == unit - 1)).astype(np.float32)
     sent = output(state.phonemes)
     by_slice = dot(np.ones((1, count), np.float32), sent.reshape(count, -1))
-    everyone = layers.keep(dot(covers @ covers.T, by_slice.reshape(slices, stimuli)))
+    everyone = layers.keep(dot(dot(covers, covers.T), by_slice.reshape(slices, stimuli)))
     rivals = everyone - sent * (covers.sum(axis=1, keepdims=True) * inner)
     return (
         p.feature_to_phoneme * layers.keep(heard).reshape(sent.shape)

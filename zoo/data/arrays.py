@@ -1,15 +1,24 @@
 """Datasets from arrays in memory and from .npz files."""
 
+import dataclasses
+import math
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from zoo.config import DataConfig
+from zoo.data.columns import assign_roles, ids_of
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
 from zoo.data.labels import class_name, indices_of, ordered_classes
+from zoo.data.stores import ArrayStore
+from zoo.data.table_sets import with_roles
 from zoo.errors import ZooError, listed
+from zoo.files import input_path, storable
+from zoo.memory import require_memory
 
 
 def as_inputs(values: Any, what: str) -> np.ndarray:
@@ -58,6 +67,11 @@ def _label_names(values: Any, count: int, what: str) -> list[str]:
         labels = labels[:, 0]
     elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
         labels = labels.argmax(axis=1)
+    if labels.ndim == 2 and len(labels) == count:
+        raise ZooError(
+            f"{what} has {labels.shape[1]} values for each example, and is not one-hot. "
+            "Multi-label and regression targets are not supported yet; give each example one class."
+        )
     if labels.shape != (count,):
         raise ZooError(f"{what} has the shape {labels.shape}; give one label each for {count}.")
     if labels.dtype.kind in "iub":
@@ -66,8 +80,8 @@ def _label_names(values: Any, count: int, what: str) -> list[str]:
     for row, label in enumerate(labels.tolist()):
         if getattr(label, "shape", None) == ():
             label = label.item()
-        if isinstance(label, float) and label.is_integer():
-            label = int(label)
+        if isinstance(label, float) and math.isfinite(label):
+            label = int(label) if label.is_integer() else f"{label:.7g}"
         if isinstance(label, bytes):
             label = label.decode(errors="backslashreplace")
         if not isinstance(label, int | str) or not str(label).strip():
@@ -76,24 +90,78 @@ def _label_names(values: Any, count: int, what: str) -> list[str]:
     return names
 
 
-def read_arrays(pair: tuple[Any, ...] | list[Any]) -> Dataset:
-    """The dataset for `(images, labels)`, where the labels may be None."""
+def read_arrays(
+    pair: tuple[Any, ...] | list[Any],
+    config: DataConfig,
+    columns: Sequence[str] | None = None,
+    format_1: bool = False,
+) -> Dataset:
+    """The dataset for `(inputs, labels)`, where the labels may be None.
+
+    A data frame's columns are sorted out as a table's are, or are a trained model's `columns`.
+    """
     if len(pair) != 2:
         raise ZooError(f"Arrays are given as (images, labels), not as {len(pair)} items.")
-    inputs = as_inputs(pair[0], "The images")
-    if pair[1] is None:
-        return Dataset("arrays", None, {"train": Examples.from_array(inputs)}, unsplit=True)
-    names = _label_names(pair[1], len(inputs), "The array of labels")
-    classes = ordered_classes(names)
-    examples = Examples.from_array(inputs, indices_of(names, classes))
-    return Dataset("arrays", classes, {"train": examples}, unsplit=True)
+    header = None if format_1 else column_names(pair[0])
+    inputs = as_inputs(pair[0], "The images") if header is None else np.asarray(pair[0])
+    classes, labels = None, None
+    if pair[1] is not None:
+        names = _label_names(pair[1], len(inputs), "The array of labels")
+        labels = indices_of(names, classes := ordered_classes(names))
+    if header is None:
+        return Dataset("arrays", classes, {"train": Examples.from_array(inputs, labels)}, True)
+    roles = assign_roles(header, [*inputs.T], (), config, labels, columns)
+    examples = Examples.from_store(frame_store(inputs, header, roles.features), labels)
+    examples = dataclasses.replace(examples, ids=ids_of(header, [*inputs.T], roles))
+    return with_roles(Dataset("arrays", classes, {"train": examples}, True), header, roles, True)
+
+
+def column_names(values: Any) -> list[str] | None:
+    """A data frame's, unless they are only the numbers that pandas gives an array's."""
+    titles = list(getattr(values, "columns", ()))
+    if not any(isinstance(title, str) for title in titles):
+        return None
+    names = list(map(str, titles))
+    if len({name.casefold() for name in names}) < len(names):
+        raise ZooError(f"Two of the columns {listed(names)} have one name. Rename one of them.")
+    return names
+
+
+def frame_store(cells: np.ndarray, header: Sequence[str], places: Sequence[int]) -> ArrayStore:
+    for place in places if cells.dtype.kind not in "buif" else ():
+        try:
+            cells[:, place].astype(np.float32)
+        except (TypeError, ValueError) as error:
+            raise ZooError(
+                f"The column {header[place]!r} must hold numbers ({error}). Encode it, or leave it "
+                "out with --set=data.drop_columns=NAME."
+            ) from None
+    names = tuple(header[place] for place in places)
+    return ArrayStore(as_inputs(cells[:, places], "The data frame's features"), names)
+
+
+def _require_room(archive: np.lib.npyio.NpzFile, path: Path) -> None:
+    """Reads only the headers. All but 8-bit and 16-bit images are also held as float32."""
+    size = 0
+    for name in archive.zip.namelist() if archive.zip else ():
+        if name.lower().startswith(("x_", "y_")) and archive.zip:
+            with archive.zip.open(name) as member:
+                is_first = np.lib.format.read_magic(member) == (1, 0)
+                formats = np.lib.format
+                read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
+                shape, _, dtype = read(member)
+            converted = dtype.str[1:] not in ("u1", "u2", "f4") or len(shape) < 3
+            size += math.prod(shape) * (dtype.itemsize + (4 if converted and dtype != "f4" else 0))
+    remedy = "Take a part of it, or save the images as files, which are streamed."
+    require_memory(size, f"Loading {path}", remedy)
 
 
 def read_npz(path: Path, labelled: bool = True) -> Dataset:
     """Reads `x_train`, `y_train` and their like for `val` and `test`."""
     inputs, names = {}, {}
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with input_path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            _require_room(archive, path)
             keys = {key.lower(): key for key in archive.files}
             for suffix, split in SPLIT_NAMES.items():
                 x, y = f"x_{suffix}", f"y_{suffix}"
@@ -106,9 +174,9 @@ def read_npz(path: Path, labelled: bool = True) -> Dataset:
                 if x in keys and labelled:
                     count = len(inputs[split])
                     names[split] = _label_names(archive[keys[y]], count, f"{y} in {path}")
-    except ZooError:
+    except (ZooError, OSError):
         raise
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ZooError(
             f"Cannot read {path}: {error}. Write it with numpy.savez, from arrays of numbers or "
             "text; arrays of Python objects are never loaded."
@@ -121,4 +189,4 @@ def read_npz(path: Path, labelled: bool = True) -> Dataset:
     classes = ordered_classes(name for split in names.values() for name in split)
     labels = {split: indices_of(texts, classes) for split, texts in names.items()}
     splits = {split: Examples.from_array(inputs[split], labels.get(split)) for split in inputs}
-    return Dataset(str(path), classes or None, splits, unsplit=list(splits) == ["train"])
+    return Dataset(storable(str(path)), classes or None, splits, unsplit=list(splits) == ["train"])

@@ -1,7 +1,6 @@
 """Pairs images with texts, from a caption table or from class names and templates."""
 
 import dataclasses
-import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from zoo.data.dataset import Examples
 from zoo.data.templates import prompts_for
 from zoo.data.tokenizer import Tokenizer
-from zoo.errors import ZooError
+from zoo.errors import ZooError, get_logger
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, int]:

@@ -11,6 +11,10 @@ class Entry(NamedTuple):
     summary: str
     displays: bool = False  # Search displays: the reader takes `data.search`, not a folder.
 
+    @property
+    def downloads(self) -> bool:
+        return self.reader.partition(":")[0] in ("mnist", "cifar")
+
 
 DATASETS = {
     "digits": Entry("digits:read", "5,000 MNIST digits, 28x28 grey; shipped in the package"),

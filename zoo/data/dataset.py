@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from zoo.data.keys import chance_of_equal_rows, keys_of
+from zoo.data.labels import place_in_class
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.stores import ArrayStore, Chain, Store
 from zoo.errors import ZooError, listed
@@ -23,6 +25,8 @@ SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 
+_NO_VALUE = ("", "na", "n/a", "nan", "none", "null", "<na>")
+
 Captions = Sequence[tuple[str, ...]]
 
 
@@ -35,6 +39,7 @@ class Examples:
     labels: np.ndarray | None = None  # int32 indices into `Dataset.classes`.
     captions: Captions | None = None
     set_sizes: np.ndarray | None = None  # Of search displays, whose label 1 means "present".
+    ids: Mapping[str, np.ndarray] = field(default_factory=dict)  # A table's identifying columns.
 
     @classmethod
     def from_store(
@@ -66,6 +71,11 @@ class Examples:
             np.concatenate(labels) if len(labels) == len(parts) else None,
             [texts for part in captions for texts in part] if len(captions) == len(parts) else None,
             np.concatenate(set_sizes) if len(set_sizes) == len(parts) else None,
+            {
+                name: np.concatenate([part.ids[name] for part in parts])
+                for name in parts[0].ids
+                if all(name in part.ids for part in parts)
+            },
         )
 
     def with_inputs(self, inputs: np.ndarray) -> "Examples":
@@ -81,6 +91,48 @@ class Examples:
         names = self.store.names
         return None if names is None else [names[row] for row in self.rows]
 
+    def identifying_columns(self) -> dict[str, Sequence[object]]:
+        """How users find each example again: by its file, its place in their data, and its ids."""
+        place = {"index": self.store_rows.tolist()}
+        columns: dict[str, Sequence[object]] = {"file": self.names} if self.names else {**place}
+        taken = ("file", "noise", "label", "guess", "probability")
+        for name, values in self.ids.items():
+            columns[f"table_{name}" if name in taken else name] = values.tolist()
+        return columns
+
+    @property
+    def store_rows(self) -> np.ndarray:
+        """Each example's place in its own array or split, also where several were joined."""
+        if not isinstance(self.store, Chain):
+            return self.rows
+        return self.rows - self.store.starts[self.store.starts.searchsorted(self.rows, "right") - 1]
+
+    @functools.cached_property
+    def keys(self) -> np.ndarray:
+        """Each example's content key."""
+        return self.store.keys(self.rows)
+
+    @functools.cached_property
+    def chance_of_equal(self) -> float:
+        """How often two of these would be equal without being copies. Images never are."""
+        if len(self) == 0 or (table := self.store.numbers(self.rows)) is None:
+            return 0.0
+        return chance_of_equal_rows(table)
+
+    def group_keys(self, column: str) -> np.ndarray:
+        """A key for each example's value in a column of `ids`, or 0 where it has none."""
+        values = [str(value).casefold().removesuffix(".0") for value in self.ids[column]]
+        keys = keys_of(value.encode(errors="backslashreplace") for value in values)
+        return np.where([value in _NO_VALUE for value in values], np.uint64(0), keys)
+
+    @property
+    def class_count(self) -> int:
+        """How many classes have examples here. Examples without labels are one class."""
+        return min(len(self), 1) if self.labels is None else len(np.unique(self.labels))
+
+    def where(self, mask: np.ndarray) -> "Examples":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
     def take(self, indices: ArrayLike) -> "Examples":
         chosen = np.asarray(indices, np.intp)
         return Examples(
@@ -89,11 +141,19 @@ class Examples:
             None if self.labels is None else self.labels[chosen],
             None if self.captions is None else [self.captions[index] for index in chosen],
             None if self.set_sizes is None else self.set_sizes[chosen],
+            {name: values[chosen] for name, values in self.ids.items()},
         )
 
     def first(self, limit: int | None) -> "Examples":
         """At most `limit` of them; without one, all."""
         return self.take(np.arange(len(self))[:limit])
+
+    def spread(self, limit: int | None) -> "Examples":
+        """At most `limit`: the first of every class, then more in proportion to its size."""
+        if limit is None or self.labels is None:
+            return self.first(limit)
+        depth = place_in_class(self.labels) / np.bincount(self.labels)[self.labels]
+        return self.take(np.sort(np.argsort(depth, kind="stable")[:limit]))
 
     def read(self, indices: ArrayLike, preprocessing: Preprocessing) -> np.ndarray:
         """Inputs fitted to `preprocessing.shape` but not normalised: uint8 or float32."""
@@ -107,6 +167,29 @@ class Dataset:
     splits: dict[str, Examples]
     unsplit: bool = False  # The source had no splits of its own.
     skipped: tuple[str, ...] = ()  # Unreadable files that were left out.
+    drawn: bool = False  # `val` was drawn from the training examples.
+    fixed: bool = False  # It has a name, and never grows.
+    published_train: Examples | None = None  # Of a built-in set, whose splits are kept whole.
+    published_splits: frozenset[str] = frozenset()
+    group_columns: tuple[str, ...] = ()  # Keys of the examples' `ids`, which the draw keeps whole.
+    subject_columns: tuple[str, ...] = ()  # Those that the user's own splits must respect too.
+    doubt: str | None = None  # Why its labels must not be used, if they may be misread.
+    notes: tuple[str, ...] = ()  # What the reader decided, for the summary before training.
+    settings_used: frozenset[str] = frozenset()  # The keys of `DataConfig` that had an effect.
+
+    def noting(self, *notes: str) -> "Dataset":
+        return dataclasses.replace(self, notes=(*self.notes, *notes))
+
+    def using(self, *keys: str) -> "Dataset":
+        return dataclasses.replace(self, settings_used=self.settings_used.union(keys))
+
+    def class_counts(self, split: str) -> dict[str, int]:
+        """The examples of each class that a split has; nothing, if it has no labels."""
+        if (labels := self.select(split).labels) is None or self.classes is None:
+            return {}
+        return {
+            self.classes[i]: count for i, count in enumerate(np.bincount(labels).tolist()) if count
+        }
 
     def select(self, split: str) -> Examples:
         """One split, or "all" of them. Data without splits comes whole in its original order."""
@@ -123,8 +206,8 @@ class Dataset:
     def with_splits(self, **changed: Examples) -> "Dataset":
         """A copy with some splits replaced. Empty ones are dropped."""
         splits = self.splits | changed
-        kept = {name: splits[name] for name in SPLITS if splits.get(name)}
-        return dataclasses.replace(self, splits=kept)
+        kept = {name: splits[name] for name in (*SPLITS, *splits) if splits.get(name)}
+        return dataclasses.replace(self, splits=kept, drawn=self.drawn and "val" in kept)
 
     @functools.cached_property
     def fingerprint(self) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from zoo.config import DataConfig
 from zoo.data.dataset import Examples
+from zoo.data.images.store import ImageStore
 from zoo.data.loading import load_all
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.stores import ArrayStore
@@ -13,10 +14,16 @@ from zoo.errors import ZooError
 
 _SAMPLED_VALUES = 2**22
 _SAMPLED_FILES = 256
+_MOST_SAMPLED_VALUES = 2**26
 
 
 def choose_preprocessing(examples: Examples, config: DataConfig, largest: int) -> Preprocessing:
     """`largest` bounds the sides of images from files, unless `config.image_size` is set."""
+    return with_statistics(choose_input(examples, config, largest), examples)
+
+
+def choose_input(examples: Examples, config: DataConfig, largest: int) -> Preprocessing:
+    """The input's shape and scale, without loading any example."""
     array = examples.store if isinstance(examples.store, ArrayStore) else None
     shapes = examples.store.shapes(examples.rows)
     if array is None or array.holds_images:
@@ -28,15 +35,23 @@ def choose_preprocessing(examples: Examples, config: DataConfig, largest: int) -
         )
     else:
         shape = array.shape
-    plain = Preprocessing(
+    return Preprocessing(
         shape=shape,
         mean=(0.0,) * shape[-1],
         std=(1.0,) * shape[-1],
         scale=255.0 if array is None or array.white else 1.0,
         draft=True,
         columns=None if array is None else array.columns,
+        white=examples.store.white if isinstance(examples.store, ImageStore) else None,
     )
-    count = _SAMPLED_FILES if array is None else max(64, _SAMPLED_VALUES // math.prod(shape))
+
+
+def with_statistics(plain: Preprocessing, examples: Examples) -> Preprocessing:
+    """Adds the mean and deviation of a fixed sample."""
+    values = math.prod(plain.shape)
+    in_memory = isinstance(examples.store, ArrayStore)
+    count = max(64, _SAMPLED_VALUES // values) if in_memory else _SAMPLED_FILES
+    count = min(count, max(_MOST_SAMPLED_VALUES // values, 1))
     mean, std = _moments(load_all(examples.take(_spread(len(examples), count)), plain))
     # A constant channel or column is only centred.
     std = np.where(std > 1e-7 * np.abs(mean), std / plain.scale, 1.0)

@@ -1,28 +1,30 @@
 """Datasets from folders of images."""
 
-import logging
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
+from zoo.config import DataConfig
+from zoo.data.dataset import Dataset, Examples
 from zoo.data.images.store import ImageStore, open_image
-from zoo.data.labels import class_name, indices_of, natural_key, ordered_classes
+from zoo.data.labels import class_name, indices_of, natural_key, ordered_classes, usual_spellings
+from zoo.data.split_names import mentioned_split, split_folders
 from zoo.errors import ZooError, listed
+from zoo.files import storable
 
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__"}
 
 # These count as images even if they cannot be read, so that they are reported and not passed over.
-_IMAGE_SUFFIXES = (
+IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
     *(".ppm", ".pgm", ".pbm", ".jp2", ".avif", ".heic", ".heif"),
 )
 
-_log = logging.getLogger(__name__)
-
 
 def _is_image(entry: os.DirEntry[str]) -> bool:
-    if entry.name.lower().endswith(_IMAGE_SUFFIXES):
+    if entry.name.lower().endswith(IMAGE_SUFFIXES):
         return entry.is_file() or entry.is_symlink()
     if not entry.is_file():
         return False
@@ -33,7 +35,7 @@ def _is_image(entry: os.DirEntry[str]) -> bool:
     return True
 
 
-def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
+def _walk(folder: str, prefix: str, above: tuple[str, ...], strict: bool) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in above:  # A link back up the tree.
         return
@@ -41,15 +43,23 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
         entries = [e for e in listing if e.name[0] != "." and e.name.lower() not in _JUNK]
     for entry in sorted(entries, key=lambda entry: natural_key(entry.name)):
         if entry.is_dir():
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real), strict)
         elif _is_image(entry):
             yield prefix + entry.name
+        elif strict and entry.is_symlink() and not os.path.exists(entry.path):  # noqa: PTH110
+            raise ZooError(
+                f"{entry.path} is a link to {Path(entry.path).readlink()}, which is not there. It "
+                "may stand for a folder of images: mount its disk, or remove the link."
+            )
 
 
-def images_in(folder: Path) -> list[str]:
-    """The images at any depth, in natural order, as paths relative to the folder."""
+def images_in(folder: Path, strict: bool = True) -> list[str]:
+    """The images at any depth, in natural order, as paths relative to the folder.
+
+    With `strict`, a link that leads nowhere is refused.
+    """
     try:
-        files = list(_walk(str(folder), "", ()))
+        files = list(_walk(str(folder), "", (), strict))
     except OSError as error:
         raise ZooError(f"Cannot read {error.filename}: {error.strerror}.") from error
     if not files:
@@ -57,62 +67,133 @@ def images_in(folder: Path) -> list[str]:
     return files
 
 
-def read_folder(folder: Path) -> Dataset:
-    """Reads `CLASS/image` or a flat folder, or `train/`, `val/` and `test/` each so."""
-    files = images_in(folder)
-    by_split = _by_split(folder, files)
-    groups = by_split or {"train": ("", files)}
-    names = {split: _labels(folder / top, inner) for split, (top, inner) in groups.items()}
-    classes = ordered_classes(name for labels in names.values() for name in labels or ())
-    splits = {}
-    for split, (top, inner) in groups.items():
-        labels = names[split]
-        if classes and labels is None:
-            _log.warning("%s has no class folders, so it is left out.", folder / top)
+class _Part(NamedTuple):
+    """A folder, and the images at any depth within it."""
+
+    folder: Path
+    files: list[str]
+
+    @property
+    def loose(self) -> list[str]:
+        return [file for file in self.files if "/" not in file]
+
+    def children(self) -> dict[str, "_Part"]:
+        children: dict[str, _Part] = {}
+        for file in self.files:
+            top, _, inner = file.partition("/")
+            if inner and top not in children:
+                children[top] = _Part(self.folder / top, [])
+            if inner:
+                children[top].files.append(inner)
+        return children
+
+    def unwrapped(self) -> "_Part":
+        """Past the folders that only wrap another, as in `archive/` or `seg_train/seg_train/`."""
+        if self.loose or len(children := self.children()) > 1:
+            return self
+        [(name, child)] = children.items()
+        return child.unwrapped() if name == self.folder.name or not child.loose else self
+
+
+Labelled = tuple[list[str], list[str] | None]  # Paths, and their classes if they have any.
+
+
+def read_folder(folder: Path, config: DataConfig, format_1: bool = False) -> Dataset:
+    """Reads `CLASS/image` or a flat folder, with splits above or within the classes.
+
+    With `format_1`, it reads no more into the names than the runs of that format did.
+    """
+    root = _Part(folder, images_in(folder, strict=not format_1))
+    splits = _splits_of(root, format_1)
+    if not splits and not format_1:
+        root = root.unwrapped()
+        splits = _splits_of(root, format_1)
+    notes, doubt, used = [], None, set()
+    if splits:
+        groups = {name: _labelled(x if format_1 else x.unwrapped()) for name, x in splits.items()}
+        doubt = next(filter(None, (_stray_images(x.unwrapped()) for x in splits.values())), None)
+        taken = {part.folder.name: name for name, part in splits.items()}
+        notes += [f"{top}/ is the split {name}." for top, name in taken.items() if top != name]
+        if others := [top for top in root.children() if top not in taken] + root.loose:
+            notes.append(f"Not used, as they are in no split: {listed(others, 5)}.")
+    elif not format_1 and (within := _splits_within_classes(root)):
+        groups = within
+    elif not format_1 and (inner := _repeated_subfolders(root)) and config.class_folders != "outer":
+        groups = {"train": _labelled(root, depth=1 if config.class_folders else 0)}
+        doubt = None if config.class_folders else _two_readings(root, inner)
+    else:
+        groups, doubt = {"train": _labelled(root)}, _stray_images(root)
+    if list(groups) == ["train"] and not splits and _repeated_subfolders(root):
+        used.add("class_folders")
+    counts = Counter(name for _, names in groups.values() for name in names or ())
+    usual = {name: name for name in counts} if format_1 else usual_spellings(counts)
+    notes += [f"{name!r} is read as {own!r}." for name, own in usual.items() if name != own]
+    classes, examples = ordered_classes(usual.values()), {}
+    for split, (paths, names) in groups.items():
+        if classes and names is None:
+            notes.append(f"The split {split} has no class folders, so it is not used.")
             continue
-        paths = [f"{folder / top}{os.sep}{file}" for file in inner]
-        indices = None if labels is None else indices_of(labels, classes)
-        splits[split] = Examples.from_store(ImageStore(paths, paths), indices)
-    return Dataset(str(folder), classes or None, splits, unsplit=not by_split)
+        labels = None if names is None else indices_of(map(usual.__getitem__, names), classes)
+        examples[split] = Examples.from_store(ImageStore(paths, paths, format_1), labels)
+    unsplit = not splits and list(groups) == ["train"]
+    doubt = None if format_1 else doubt
+    dataset = Dataset(storable(str(folder)), classes or None, examples, unsplit, doubt=doubt)
+    return dataset.noting(*notes).using(*used)
 
 
-def _by_split(folder: Path, files: list[str]) -> dict[str, tuple[str, list[str]]]:
-    """Each split's folder and the files within it; empty if the top folders are not splits."""
-    tops: dict[str, list[str]] = {}
-    for file in files:
-        top, _, inner = file.partition("/")
-        if inner:
-            tops.setdefault(top, []).append(inner)
-    named = [top for top in tops if top.lower() in SPLIT_NAMES]
-    others = [top for top in tops if top not in named]
-    # Beside `car` and `plane`, a flat `train` is a class.
-    nested = any("/" in inner for top in named for inner in tops[top])
-    if not named or (others and len(named) == 1 and not nested):
-        return {}
-    if others:
-        _log.warning("Only the splits of %s are used, not %s.", folder, listed(others))
-    splits: dict[str, tuple[str, list[str]]] = {}
-    for top in named:
-        split = SPLIT_NAMES[top.lower()]
-        if split in splits:
-            raise ZooError(f"{folder} has both {splits[split][0]} and {top}. Keep one of them.")
-        splits[split] = (top, tops[top])
-    return splits
+def _splits_of(root: _Part, exact: bool) -> dict[str, _Part]:
+    children = root.children()
+    nested = {name: len(child.loose) < len(child.files) for name, child in children.items()}
+    folders = split_folders(nested, root.folder, exact)
+    return {split: children[name] for split, name in folders.items()}
 
 
-def _labels(folder: Path, files: list[str]) -> list[str] | None:
-    """Each file's class, or None if the folder is not divided into classes."""
-    loose = [file for file in files if "/" not in file]
-    if loose and len(loose) < len(files):
-        _log.warning(
-            "%s has images outside its class folders (%s), so it is read without labels. For "
-            "labels, move them into a class's folder or out of the dataset.",
-            folder,
-            listed(loose, 3),
-        )
-    if loose:
+def _labelled(part: _Part, depth: int = 0) -> Labelled:
+    paths = [f"{part.folder}{os.sep}{file}" for file in part.files]
+    if part.loose:
+        return paths, None
+    return paths, [class_name(file.split("/")[depth]) for file in part.files]
+
+
+def _stray_images(part: _Part) -> str | None:
+    if not part.loose or len(part.loose) == len(part.files):
         return None
-    tops = [file.partition("/")[0] for file in files]
-    if len(set(tops)) == 1 and all(file.count("/") > 1 for file in files):
-        _log.warning("%s is read as one class. Is %s the dataset?", folder, folder / tops[0])
-    return [class_name(top) for top in tops]
+    return (
+        f"{part.folder} has images outside its class folders ({listed(part.loose, 3)}), so they "
+        "have no labels. Move them into a class's folder, or out of the dataset."
+    )
+
+
+def _splits_within_classes(root: _Part) -> dict[str, Labelled]:
+    """`cat/train/` and `cat/test/`."""
+    groups: dict[str, tuple[list[str], list[str]]] = {}
+    for name, child in root.children().items():
+        inner = child.children()
+        if root.loose or child.loose or not all(map(mentioned_split, inner)):
+            return {}
+        for top, part in inner.items():
+            paths, names = groups.setdefault(str(mentioned_split(top)), ([], []))
+            paths += _labelled(part)[0]
+            names += [class_name(name)] * len(part.files)
+    return dict(groups) if len(groups) > 1 else {}
+
+
+def _repeated_subfolders(root: _Part) -> list[str]:
+    """The names that each of two or three folders is divided by: `batch1/cat`, `batch2/cat`.
+
+    Numbers, such as years, are taken for parts of a class.
+    """
+    children = root.children().values()
+    if root.loose or len(children) not in (2, 3) or any(child.loose for child in children):
+        return []
+    names, *others = {tuple(child.children()) for child in children}
+    numbered = all(any(map(str.isdigit, name)) and len(name) > 2 for name in names)
+    return [] if others or len(names) < 2 or numbered else list(names)
+
+
+def _two_readings(root: _Part, inner: list[str]) -> str:
+    return (
+        f"The classes of {root.folder} could be {listed(root.children())}, or the folders within "
+        f"each: {listed(inner, 5)}. Say which with --set=data.class_folders=outer or inner or, if "
+        "the outer ones are splits, name them train, val and test."
+    )

@@ -1,5 +1,7 @@
 """Whatever users hand to `predict`, as examples without labels."""
 
+import contextlib
+import dataclasses
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,32 +10,37 @@ from typing import Any, cast
 import numpy as np
 from PIL import Image
 
-from zoo.data.arrays import as_inputs, read_npz
+from zoo.config import DataConfig
+from zoo.data.arrays import as_inputs, column_names, frame_store, read_npz
+from zoo.data.columns import assign_roles, ids_of
 from zoo.data.dataset import Examples
-from zoo.data.features import feature_places, feature_store
 from zoo.data.folders import images_in
-from zoo.data.images.store import ImageStore, Item, refuse_unreadable
+from zoo.data.images.store import ImageStore, Item, UnreadableImage, refuse_unreadable
 from zoo.data.numbers import is_number
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.stores import ArrayStore
+from zoo.data.table_sets import feature_store
 from zoo.data.tables import TABLE_SUFFIXES, read_table
 from zoo.errors import ZooError, listed
-from zoo.files import PathLike
+from zoo.files import PathLike, input_path
 
 
 def as_examples(
     images: Any,
     preprocessing: Preprocessing,
-    skip_unreadable: bool = False,
+    skip_unreadable: bool | None = False,
     image_column: str = "image",
 ) -> Examples:
     """Takes one or a list of paths, folders, PIL images and arrays, or a whole batch as an array.
 
     A path may also be an .npz file, or a table of images or of numbers. A model of numbers takes
-    rows too. Examples have names if any of them comes from a file.
+    rows too. Examples have names if any of them comes from a file. `skip_unreadable` is None
+    if the caller has no such option.
     """
     if isinstance(images, str | os.PathLike | Image.Image):
         images = [images]
+    if len(preprocessing.shape) == 1 and (header := column_names(images)):
+        return _from_frame(np.asarray(images), header, preprocessing)
     if hasattr(images, "__array__") and np.asarray(images).dtype.kind in "OU":
         images = np.asarray(images).tolist()
     if hasattr(images, "__array__"):
@@ -58,14 +65,19 @@ def _suffix(item: Any) -> str:
     return Path(item).suffix.lower() if isinstance(item, str | os.PathLike) else ""
 
 
+def _from_frame(cells: np.ndarray, header: list[str], preprocessing: Preprocessing) -> Examples:
+    """Columns by name or, for a model that was trained on plain arrays, as they come."""
+    known = preprocessing.columns or header
+    places = assign_roles(header, [*cells.T], (), DataConfig(), known=known).features
+    return Examples.from_store(frame_store(cells, header, places))
+
+
 def _from_array(values: Any, preprocessing: Preprocessing, batch: bool = False) -> Examples:
     if len(preprocessing.shape) == 1:
         one_row = np.asarray(values, object if isinstance(values, list) else None).ndim == 1
-        rows = as_inputs([values] if one_row else values, "The rows")
-        titles = getattr(values, "columns", None)  # A data frame's are matched by name.
-        return Examples.from_store(
-            ArrayStore(rows, None if titles is None else (*map(str, titles),))
-        )
+        if one_row and hasattr(values, "to_frame") and preprocessing.columns:  # A named row.
+            return as_examples(values.to_frame().T, preprocessing)
+        return Examples.from_array(as_inputs([values] if one_row else values, "The rows"))
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -112,12 +124,12 @@ def _files(path: Path, image_column: str) -> list[Path]:
     return list(map(Path, files if table.find("caption") is None else dict.fromkeys(files)))
 
 
-def _from_items(items: list[Any], skip_unreadable: bool, image_column: str) -> Examples:
+def _from_items(items: list[Any], skip_unreadable: bool | None, image_column: str) -> Examples:
     images: list[Item] = []
     names: list[str] = []
     for item in items:
         if isinstance(item, str | os.PathLike):
-            files = _files(_existing(item, skip_unreadable), image_column)
+            files = _files(_existing(item, bool(skip_unreadable)), image_column)
             images += [str(file.absolute()) for file in files]
             names += map(str, files)
         else:
@@ -127,6 +139,7 @@ def _from_items(items: list[Any], skip_unreadable: bool, image_column: str) -> E
         if isinstance(image, Image.Image):
             _load(image)
     store = ImageStore(images, names if any(isinstance(image, str) for image in images) else None)
+    store.may_skip = skip_unreadable is not None
     examples = Examples.from_store(store)
     return readable(examples, skip=True) if skip_unreadable else examples
 
@@ -138,6 +151,16 @@ def readable(examples: Examples, skip: bool) -> Examples:
     kept, problems = examples.store.screen(examples.rows)
     refuse_unreadable(problems, skip, any_left=len(kept) > 0, how="--skip_unreadable")
     return examples.take(kept)
+
+
+@contextlib.contextmanager
+def naming_all_unreadable(examples: Examples) -> Iterator[None]:
+    """If one file fails, the error names all the others that would."""
+    try:
+        yield
+    except UnreadableImage:
+        readable(examples, skip=False)
+        raise
 
 
 def _load(image: Image.Image) -> None:
@@ -164,7 +187,7 @@ def _as_image(values: Any) -> Image.Image:
 
 
 def _existing(item: PathLike, may_be_missing: bool = False) -> Path:
-    path = Path(item).expanduser()
+    path = input_path(item)
     if not item or not (may_be_missing or path.exists()):
         raise ZooError(f"There is no file or folder {os.fspath(item)!r}. Check the path.")
     return path
@@ -180,7 +203,6 @@ def _from_table(item: Any, preprocessing: Preprocessing) -> Examples:
     if columns := preprocessing.columns:
         titles = {title.casefold() for title in columns}
         table = read_table(path, titles.issubset, f"the model's: {listed(map(repr, columns), 40)}")
-        places = [place for place in map(table.find, columns) if place is not None]
     else:
 
         def is_header(cells: list[str]) -> bool:
@@ -191,7 +213,9 @@ def _from_table(item: Any, preprocessing: Preprocessing) -> Examples:
         table = read_table(
             path, is_header, f"a header that names {preprocessing.shape[0]} features"
         )
-        places = feature_places(table, [table.find("label")])
-    store = feature_store(table, places)
+    others = [table.find("label")]
+    roles = assign_roles(table.header, table.columns, others, DataConfig(), known=columns)
+    store = feature_store(table, roles.features)
     store.names = [f"{path}:{line}" for line in table.lines]
-    return Examples.from_store(store)
+    ids = ids_of(table.header, table.columns, roles)
+    return dataclasses.replace(Examples.from_store(store), ids=ids)

@@ -1,23 +1,35 @@
-"""Class names: their order, and their numbering across splits."""
+"""Class names: their spelling, their order, and their numbering across splits."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from zoo.files import storable
+
 _DIGITS = re.compile(r"([0-9]+)")
+NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 
 
-def natural_key(text: str) -> tuple[list[str | int], str]:
+def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:
     """Sorts 2 before 10 and ignores letter case, the same on every file system."""
     parts = _DIGITS.split(unicodedata.normalize("NFC", text).casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], text
+    # By length and then by text, because `int` refuses thousands of digits.
+    numbers = [(len(part.lstrip("0")), part.lstrip("0")) for part in parts]
+    return [numbers[place] if place % 2 else part for place, part in enumerate(parts)], text
 
 
 def class_name(text: str) -> str:
     """macOS spells the accents in folder names differently, and they must still match."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip() if text.isascii() else storable(text.strip()))
+
+
+def plain_spelling(name: str) -> str:
+    """What `Cat`, `cat` and `cat_` have in common, and `1` and `1.0`."""
+    name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", unicodedata.normalize("NFKC", name))
+    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def ordered_classes(names: Iterable[str]) -> tuple[str, ...]:
@@ -27,6 +39,50 @@ def ordered_classes(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(ordered)
 
 
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each name, the commonest way to write its class.
+
+    Case matters in one or two letters, which may be characters (`A`, `a`) or genotypes (`Aa`).
+    """
+
+    def key(name: str) -> str:
+        return name if len(name) <= 2 and name.isalpha() else plain_spelling(name)
+
+    usual: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        usual.setdefault(key(name), name)
+    return {name: usual[key(name)] for name in counts}
+
+
 def indices_of(names: Iterable[str], classes: Sequence[str]) -> np.ndarray:
     places = {name: place for place, name in enumerate(classes)}
     return np.fromiter((places[name] for name in names), np.int32)
+
+
+def place_in_class(labels: np.ndarray) -> np.ndarray:
+    """For each label, how many equal ones come before it."""
+    order = np.argsort(labels, kind="stable")
+    places = np.empty(len(labels), np.intp)
+    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return places
+
+
+def why_not_classes(counts: Mapping[str, int]) -> tuple[str, str] | None:
+    """The task that these labels seem to be for, and the reason, if it is not classification."""
+    numbers = [name for name in counts if NUMBER.fullmatch(name)]
+    if len(numbers) > 0.9 * len(counts):  # The rest may be such as `NA`.
+        for name in numbers:
+            if not float(name.replace(",", ".")).is_integer():
+                return "regress", f"are decimal numbers, such as {name[:40]}"
+        if len(counts) >= 20 and len(counts) > sum(counts.values()) / 2:
+            return "regress", f"are {len(counts):,} different numbers, most of them used once"
+        return None
+    tags = {name: frozenset(re.split(r"\s*[\s,;|+]\s*", name.strip("[]()"))) for name in counts}
+    uses = Counter(tag for own in tags.values() for tag in own)
+    spelt: dict[frozenset[str], str] = {}
+    for name, own in tags.items():
+        reordered = spelt.setdefault(own, name) != name
+        separated = re.search(r"[;|]|^\[", name) and any(uses[tag] > 1 for tag in own)
+        if len(own) > 1 and (reordered or separated or own <= counts.keys()):
+            return "multilabel", f"look like lists of tags, such as {name[:80]!r}"
+    return None

@@ -127,6 +127,8 @@ def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
 
 
 def _font_file(name: str) -> str:
+    if Path(name).is_absolute():
+        return name
     package = importlib.util.find_spec("matplotlib")  # Found, not imported, which is slow.
     assert package and package.origin
     return str(Path(package.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf")

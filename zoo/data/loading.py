@@ -8,6 +8,7 @@ import numpy as np
 from zoo.data.dataset import Examples
 from zoo.data.parallel import ROWS_A_TASK, for_rows, thread_count
 from zoo.data.preprocessing import Preprocessing
+from zoo.memory import require_memory
 
 MEMORY_BUDGET = 512 * 2**20  # Bytes of fitted inputs that are kept whole.
 READ_AHEAD_BUDGET = 64 * 2**20  # Bytes decoded ahead of the consumer.
@@ -29,6 +30,9 @@ def fits_in_memory(examples: Examples, preprocessing: Preprocessing) -> bool:
 
 def load_all(examples: Examples, preprocessing: Preprocessing) -> np.ndarray:
     indices = np.arange(len(examples))
+    if (size := len(examples) * _example_bytes(examples, preprocessing)) > MEMORY_BUDGET:
+        subject = f"Holding {len(examples):,} {preprocessing.describe()}"
+        require_memory(size, subject, "Take fewer at a time, or a smaller data.image_size.")
     if examples.store.is_fitted(preprocessing):
         return examples.read(indices, preprocessing)
     result = np.empty((len(examples), *preprocessing.shape), _empty(examples, preprocessing).dtype)

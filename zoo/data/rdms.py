@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.errors import ZooError
-from zoo.files import PathLike
+from zoo.files import PathLike, input_path
 
 FEWEST_IMAGES, MOST_IMAGES = 4, 2000
 
@@ -36,11 +36,17 @@ def read_rdms(source: Source, images: int) -> np.ndarray:
 
 def _mapped(path: str) -> np.ndarray:
     """Mapping reads only the header, so a wrong size is refused at once. It never unpickles."""
+    local = input_path(path)
     try:
-        return np.lib.format.open_memmap(os.path.expanduser(path), mode="r")  # noqa: PTH111
+        return np.lib.format.open_memmap(local, mode="r")
     except OSError as error:
         raise ZooError(f"Cannot read {path}: {error.strerror}. Name a .npy file.") from None
     except (ValueError, EOFError):
+        if local.suffix.lower() != ".npy":
+            raise ZooError(
+                f"RDMs are read from .npy files, and {path} is not one. Load it (scipy.io.loadmat "
+                f"reads MATLAB's files), and write {_SHAPES} with numpy.save."
+            ) from None
         raise ZooError(
             f"{path} is not a whole .npy file of numbers. Write it with numpy.save, as {_SHAPES}."
         ) from None

@@ -2,29 +2,108 @@
 
 import dataclasses
 import importlib
-import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from zoo.config import DataConfig, cache_dir
+from zoo.config import DataConfig
 from zoo.data.arrays import read_arrays, read_npz
+from zoo.data.builtin.download import data_roots, dataset_folder
 from zoo.data.catalog import DATASETS
 from zoo.data.dataset import Dataset
-from zoo.data.folders import read_folder
-from zoo.data.holdout import hold_out
+from zoo.data.folders import images_in, read_folder
+from zoo.data.holdout import draw_by_content, draw_by_position
 from zoo.data.images.store import ImageStore, refuse_unreadable
-from zoo.data.labels import indices_of, ordered_classes
+from zoo.data.labels import indices_of, ordered_classes, plain_spelling
+from zoo.data.record import Record
 from zoo.data.table_sets import read_table_set
-from zoo.data.tables import TABLE_SUFFIXES
+from zoo.data.tables import TABLE_SUFFIXES, read_table
 from zoo.errors import ZooError, unknown
-from zoo.files import PathLike
+from zoo.files import PathLike, input_path, local_path, storable
 
 DEFAULT_HOLDOUT = 0.1
+ARRAYS = "arrays"  # The name of data that came from Python.
 
 Spec = PathLike | tuple[Any, Any]
 
-_log = logging.getLogger(__name__)
+
+@dataclasses.dataclass(frozen=True)
+class Reader:
+    """How data is read for one model."""
+
+    config: DataConfig
+    data_dir: PathLike | None = None
+    verify: bool = False  # Decodes every image file first, so that none can stop a run halfway.
+    columns: Sequence[str] | None = None  # The model's features, if it has been trained.
+    format_1: bool = False  # The rules under which runs of that format began, and must go on.
+    only: str | None = None  # The one split that is wanted, where the others are costly.
+
+    def read(self, spec: Spec) -> Dataset:
+        """The data with the splits that it came with."""
+        try:
+            dataset = self._read(spec)
+        except OSError as error:
+            raise ZooError(f"Cannot read {error.filename or spec}: {error.strerror}.") from error
+        if self.verify or self.config.skip_unreadable:
+            dataset = _without_unreadable(dataset, self.config.skip_unreadable)
+        return dataset.with_splits().using("skip_unreadable")
+
+    def divide(self, dataset: Dataset, record: Record | None = None) -> Dataset:
+        """Adds `val` from `data.validation` or by a draw, which never takes what `record` has."""
+        config = self.config
+        if config.validation:
+            other = dataclasses.replace(self, columns=_columns_of(dataset), only=None)
+            dataset = _with_validation(dataset, other.read(config.validation)).using("validation")
+        share = config.holdout
+        if share is None:
+            share = DEFAULT_HOLDOUT if list(dataset.splits) == ["train"] else 0
+        if not share or "val" in dataset.splits or "train" not in dataset.splits:
+            return dataset if share else dataset.using("holdout")
+        examples, seed, record = dataset.splits["train"], config.holdout_seed, record or Record()
+        if dataset.fixed or self.format_1:
+            held = draw_by_position(examples, share, seed, Record() if self.format_1 else record)
+        else:
+            held = draw_by_content(dataset, share, seed, record)
+        dataset = dataclasses.replace(dataset, drawn=True).using("holdout", "holdout_seed")
+        return dataset.with_splits(train=examples.where(~held), val=examples.where(held))
+
+    def _read(self, spec: Spec) -> Dataset:
+        if isinstance(spec, tuple | list):
+            return read_arrays(spec, self.config, self.columns, self.format_1)
+        if not isinstance(spec, str | os.PathLike):
+            raise ZooError(
+                f"A dataset is a name, a path or (images, labels), not {type(spec).__name__}."
+            )
+        if isinstance(spec, str) and spec in DATASETS:
+            return self._read_builtin(spec)
+        if isinstance(spec, str) and spec.startswith("tfds:"):
+            from zoo.data.tfds import read_tfds
+
+            roots, name = data_roots(self.data_dir), spec.removeprefix("tfds:")
+            return read_tfds(name, self.config, roots, self.only, self.format_1)
+        path = _absolute(input_path(spec))
+        if not spec or not path.exists():
+            if isinstance(spec, str) and os.sep not in spec and not Path(spec).suffix:
+                raise unknown("dataset", spec, DATASETS)
+            raise ZooError(f"The dataset {path} does not exist. Check the path.")
+        if path.is_dir():
+            return read_folder(path, self.config, self.format_1)
+        if path.suffix.lower() == ".npz":
+            return read_npz(path)
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            return read_table_set(path, self.config, self.columns, self.format_1)
+        raise ZooError(f"{path} is not a dataset. Give a folder, or a .csv, .tsv or .npz file.")
+
+    def _read_builtin(self, name: str) -> Dataset:
+        module, function = DATASETS[name].reader.split(":")
+        reader = getattr(importlib.import_module(f"zoo.data.builtin.{module}"), function)
+        if DATASETS[name].displays:
+            dataset = reader(name, self.config.search).using("search")
+        else:
+            dataset = reader(name, dataset_folder(name, self.data_dir))
+        published = {"published_train": dataset.splits["train"], "fixed": True}
+        return dataclasses.replace(dataset, published_splits=frozenset(dataset.splits), **published)
 
 
 def open_dataset(
@@ -36,61 +115,43 @@ def open_dataset(
 ) -> Dataset:
     """Opens a name, `tfds:NAME`, a folder, a table, an .npz file or `(images, labels)`.
 
-    With `verify`, every image file is decoded first, so that none can stop a run halfway.
+    This is for a new model. For a trained one, see `zoo.evaluation.splits`.
     """
-    config = config or DataConfig()
-    dataset = _open(spec, config, data_dir, verify)
-    if config.validation:
-        dataset = _with_validation(dataset, _open(config.validation, config, data_dir, verify))
-    share = config.holdout
-    if share is None:
-        share = DEFAULT_HOLDOUT if list(dataset.splits) == ["train"] else 0
-    if share and "val" in dataset.splits:
-        _log.warning("data.holdout is not used, as %s has a validation split.", dataset.name)
-    elif share and "train" in dataset.splits:
-        train, val = hold_out(dataset.splits["train"], share, config.holdout_seed)
-        return dataset.with_splits(train=train, val=val)
-    return dataset
+    reader = Reader(config or DataConfig(), data_dir, verify)
+    return reader.divide(reader.read(spec))
 
 
-def _open(spec: Spec, config: DataConfig, data_dir: Any, verify: bool) -> Dataset:
-    root = Path(data_dir or os.environ.get("ZOO_DATA_DIR") or cache_dir() / "data")
-    try:
-        dataset = _read(spec, config, root.expanduser().absolute())
-    except OSError as error:
-        raise ZooError(f"Cannot read {error.filename or spec}: {error.strerror}.") from error
-    if verify or config.skip_unreadable:
-        dataset = _without_unreadable(dataset, config.skip_unreadable)
-    return dataset.with_splits()
+def is_named(spec: object) -> bool:
+    """Whether this is a dataset's name, and not a path or arrays."""
+    return isinstance(spec, str) and (spec in DATASETS or spec.startswith("tfds:"))
 
 
-def _read(spec: Spec, config: DataConfig, root: Path) -> Dataset:
-    if isinstance(spec, tuple | list):
-        return read_arrays(spec)
+def name_of(spec: Spec) -> str:
+    """The name that the opened dataset will have, which means the same from any directory."""
     if not isinstance(spec, str | os.PathLike):
-        raise ZooError(
-            f"A dataset is a name, a path or (images, labels), not {type(spec).__name__}."
-        )
-    if isinstance(spec, str) and spec in DATASETS:
-        module, function = DATASETS[spec].reader.split(":")
-        reader = getattr(importlib.import_module(f"zoo.data.builtin.{module}"), function)
-        return reader(spec, config.search if DATASETS[spec].displays else root / spec)
-    if isinstance(spec, str) and spec.startswith("tfds:"):
-        from zoo.data.tfds import read_tfds
+        return ARRAYS
+    return str(spec) if is_named(spec) else storable(str(_absolute(local_path(spec))))
 
-        return read_tfds(spec.removeprefix("tfds:"), config, root)
-    path = Path(os.path.normpath(Path(spec).expanduser().absolute()))
-    if not spec or not path.exists():
-        if isinstance(spec, str) and os.sep not in spec and not Path(spec).suffix:
-            raise unknown("dataset", spec, DATASETS)
-        raise ZooError(f"The dataset {path} does not exist. Check the path.")
-    if path.is_dir():
-        return read_folder(path)
-    if path.suffix.lower() == ".npz":
-        return read_npz(path)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return read_table_set(path, config)
-    raise ZooError(f"{path} is not a dataset. Give a folder, or a .csv, .tsv or .npz file.")
+
+def images_of(path: Path, image_column: str) -> list[Path]:
+    """The image files that a folder holds or a table lists; none, if it cannot be read."""
+    try:
+        if path.is_dir():
+            return [path / file for file in images_in(path, strict=False)]
+        if path.suffix.lower() not in TABLE_SUFFIXES:
+            return []
+        table = read_table(path, lambda cells: image_column.casefold() in cells, "images")
+        return list(map(Path, table.paths(table.find(image_column) or 0)))
+    except (ZooError, OSError):
+        return []
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _columns_of(dataset: Dataset) -> Sequence[str] | None:
+    return getattr(next(iter(dataset.splits.values())).store, "columns", None)
 
 
 def _without_unreadable(dataset: Dataset, skip: bool) -> Dataset:
@@ -118,10 +179,21 @@ def _with_validation(dataset: Dataset, other: Dataset) -> Dataset:
     splits = {"val": dataclasses.replace(val, labels=None)}
     classes = dataset.classes
     if dataset.classes and other.classes:
-        known = set(other.classes) <= set(dataset.classes)
-        classes = dataset.classes if known else ordered_classes(dataset.classes + other.classes)
+        spellings = {plain_spelling(name): name for name in dataset.classes}
+        theirs = tuple(
+            name if name in dataset.classes else spellings.get(plain_spelling(name), name)
+            for name in other.classes
+        )
+        known = set(theirs) <= set(dataset.classes)
+        classes = dataset.classes if known else ordered_classes(dataset.classes + theirs)
         named = {name: (part, dataset.classes) for name, part in dataset.splits.items()}
-        for name, (part, names) in (named | {"val": (val, other.classes)}).items():
+        for name, (part, names) in (named | {"val": (val, theirs)}).items():
             splits[name] = dataclasses.replace(part, labels=indices_of(names, classes)[part.labels])
-    merged = dataclasses.replace(dataset, classes=classes, skipped=dataset.skipped + other.skipped)
+    merged = dataclasses.replace(
+        dataset,
+        classes=classes,
+        skipped=dataset.skipped + other.skipped,
+        doubt=dataset.doubt or other.doubt,
+        published_splits=dataset.published_splits - {"val"},
+    )
     return merged.with_splits(**splits)

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from zoo.data.images import pixels
+from zoo.data.images import digits, pixels
+from zoo.data.keys import image_keys, row_keys
 from zoo.data.preprocessing import Preprocessing
 from zoo.errors import ZooError, listed
 
@@ -34,7 +35,13 @@ class Store(Protocol):
         """The shapes that those rows have before fitting."""
 
     def identities(self, rows: np.ndarray) -> Sequence[object]:
-        """A key a row, equal for copies of one image."""
+        """Values that are equal for rows with the same bytes, in this store only."""
+
+    def keys(self, rows: np.ndarray) -> np.ndarray:
+        """Content keys, which are equal for copies in any store."""
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray | None:
+        """Those rows, if they are rows of numbers and not images."""
 
     def digest(self, rows: np.ndarray) -> bytes:
         """A hash of those rows' contents, in order."""
@@ -68,6 +75,16 @@ class ArrayStore:
         """The value of a white pixel, or None if the numbers are not brightnesses."""
         return pixels.white_of(self.array) if self.holds_images else None
 
+    @functools.cached_property
+    def _keys(self) -> np.ndarray:
+        return row_keys(self.array) if len(self.shape) == 1 else image_keys(self.array)
+
+    def keys(self, rows: np.ndarray) -> np.ndarray:
+        return self._keys[rows]
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray | None:
+        return self.array[rows] if len(self.shape) == 1 else None
+
     def is_fitted(self, preprocessing: Preprocessing) -> bool:
         alike = preprocessing.shape in (self.shape, self.array.shape[1:])
         return len(self.shape) == 1 or (alike and preprocessing.crop_fraction == 1)
@@ -87,7 +104,10 @@ class ArrayStore:
         if batch.dtype != np.uint8:
             batch = batch.astype(np.float32, copy=False)
         if fitted:
-            return batch.reshape(len(rows), *preprocessing.shape)
+            batch = batch.reshape(len(rows), *preprocessing.shape)
+            for index in digits.on_light_paper(batch) if preprocessing.digit else ():
+                batch[index] = pixels.fit_array(batch[index], preprocessing)
+            return batch
         result = np.empty((len(rows), *preprocessing.shape), batch.dtype)
         for index, image in enumerate(batch):
             result[index] = pixels.fit_array(image.reshape(self.shape), preprocessing)
@@ -96,7 +116,7 @@ class ArrayStore:
     def _in_units_of(self, preprocessing: Preprocessing, batch: np.ndarray) -> np.ndarray:
         if batch.dtype == np.uint8 or len(preprocessing.shape) != 3:
             pixels.require_pixel_model(preprocessing)
-            return batch
+            return batch * np.uint8(255) if self.white == 1 and not preprocessing.is_dark else batch
         if not preprocessing.takes_pixels:
             return batch
         white = pixels.WHITE_OF_16_BITS if self.array.dtype == np.uint16 else self.white
@@ -184,6 +204,17 @@ class Chain:
         for store, inside, own in self._divide(rows):
             keys.update(zip(rows[inside], store.identities(own), strict=True))
         return [keys[row] for row in rows]
+
+    def keys(self, rows: np.ndarray) -> np.ndarray:
+        keys = np.empty(len(rows), np.uint64)
+        for store, inside, own in self._divide(rows):
+            keys[inside] = store.keys(own)
+        return keys
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray | None:
+        parts = [store.numbers(own) for store, _, own in self._divide(rows)]
+        tables = [part for part in parts if part is not None]
+        return np.concatenate(tables) if len(tables) == len(parts) else None
 
     def digest(self, rows: np.ndarray) -> bytes:
         return b"".join(store.digest(own) for store, _, own in self._divide(rows))

@@ -2,21 +2,19 @@
 
 import dataclasses
 import itertools
-import logging
 import re
 from collections.abc import Hashable, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from zoo.data.numbers import read_numbers
 from zoo.data.tables import Table, read_table
-from zoo.errors import listed
-from zoo.files import PathLike
+from zoo.errors import get_logger, listed
+from zoo.files import PathLike, local_path
 
 _SUMMARY = re.compile(r"(grand |sub-?)?totals?|sum|mean|average", re.I)
 
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 
 
 def read(path: PathLike, *layouts: Sequence[str], wanted: str = "") -> Table:
@@ -29,7 +27,7 @@ def read(path: PathLike, *layouts: Sequence[str], wanted: str = "") -> Table:
         return ["_".join(title.casefold().replace("-", " ").split()) for title in titles]
 
     table = read_table(
-        Path(path).expanduser(),
+        local_path(path),
         lambda cells: any(set(names) <= set(plain(cells)) for names in layouts),
         wanted or " or ".join(listed(map(repr, names)) for names in layouts),
     )

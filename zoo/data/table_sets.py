@@ -1,24 +1,29 @@
 """Datasets from tables: images with labels or captions, or numbers with labels."""
 
-import logging
+import dataclasses
 import os
-import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from zoo.config import DataConfig
+from zoo.data.columns import Roles, assign_roles, format_1_features, id_name, ids_of
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
-from zoo.data.features import feature_places, feature_store
 from zoo.data.images.store import ImageStore
-from zoo.data.labels import class_name, indices_of, ordered_classes
+from zoo.data.labels import class_name, indices_of, ordered_classes, usual_spellings
+from zoo.data.numbers import read_numbers
+from zoo.data.stores import ArrayStore
 from zoo.data.tables import Table, read_table
-from zoo.errors import listed
+from zoo.errors import ZooError, listed
+from zoo.files import storable
 
-_log = logging.getLogger(__name__)
 
-
-def read_table_set(path: Path, config: DataConfig) -> Dataset:
+def read_table_set(
+    path: Path, config: DataConfig, columns: Sequence[str] | None = None, format_1: bool = False
+) -> Dataset:
+    """`columns` are the features of a trained model. Without them, the table's are sorted out."""
     titles = (config.image_column, config.label_column, config.caption_column)
     wanted = (
         "{0!r} with {1!r} or {2!r}, or columns of numbers with {1!r}. Name others with --set, as "
@@ -32,19 +37,58 @@ def read_table_set(path: Path, config: DataConfig) -> Dataset:
 
     table = read_table(path, is_header, wanted)
     image, label, caption = map(table.find, titles)
-    for title, place in zip(titles, (image, label, caption), strict=True):
-        if place is None and title not in ("image", "label", "caption"):
-            _log.warning("%s has no column %r, only %s.", path, title, listed(table.header))
+    found = zip(("image", "label", "caption"), (image, label, caption), strict=True)
+    used = {f"{kind}_column" for kind, place in found if place is not None}
     split, parts = _split_column(table)
-    classes, labels = (None, None) if label is None else _labels(table, label)
+    classes, labels, notes = (None, None, []) if label is None else _labels(table, label, format_1)
+    others = [image, label, split, None if image is None else caption]
+    known = () if image is not None or format_1 else columns
+    roles = assign_roles(table.header, table.columns, others, config, labels, known)
     if image is None:
-        features = feature_store(table, feature_places(table, [label, split]))
-        examples, first_rows = Examples.from_store(features, labels), list(range(len(features)))
+        places = format_1_features(table.header, others) if format_1 else roles.features
+        examples = Examples.from_store(feature_store(table, places), labels)
+        first_rows = list(range(len(examples)))
+        used.discard("caption_column")
     else:
-        examples, first_rows = _images(table, image, labels, caption, parts, config.skip_unreadable)
+        examples, first_rows = _images(table, image, labels, caption, parts, config, format_1)
+        roles.settings.difference_update({"drop_columns", "keep_columns"})
+    ids = ids_of(table.header, table.columns, roles)
+    examples = dataclasses.replace(examples, ids={k: v[first_rows] for k, v in ids.items()})
     own = np.array([parts[row] for row in first_rows])
     splits = {name: examples.take(np.flatnonzero(own == name)) for name in dict.fromkeys(parts)}
-    return Dataset(str(path), classes, splits, unsplit=split is None)
+    dataset = Dataset(storable(str(path)), classes, splits, unsplit=split is None)
+    if not format_1:
+        dataset = with_roles(dataset, table.header, roles, describe=image is None)
+    return dataset.noting(*notes).using(*used)
+
+
+def with_roles(dataset: Dataset, header: Sequence[str], roles: Roles, describe: bool) -> Dataset:
+    """The dataset with its groups and, if `describe`, a note on the columns that it leaves out."""
+    groups, subjects = (
+        tuple(id_name(header[place]) for place in places)
+        for places in (roles.groups, roles.subjects)
+    )
+    dataset = dataclasses.replace(dataset, group_columns=groups, subject_columns=subjects)
+    left_out = [repr(header[place]) for place in roles.identifiers if place not in roles.features]
+    if left_out and describe:
+        dataset = dataset.noting(
+            f"Not features, as they identify or count the rows: {listed(left_out)}. "
+            "--set=data.keep_columns=NAME makes one a feature."
+        )
+    return dataset.using(*roles.settings)
+
+
+def feature_store(table: Table, places: Sequence[int]) -> ArrayStore:
+    if not places:
+        raise ZooError(f"{table.path} has no columns of numbers, only {listed(table.header)}.")
+    names = tuple(table.header[place] for place in places)
+    for name in names:
+        table.find(name)  # Refuses a name that is used twice.
+    advice = (
+        "Correct the cell, or leave the column out with --set=data.drop_columns=NAME. If it lists "
+        "images, name it with --set=data.image_column=NAME."
+    )
+    return ArrayStore(read_numbers(table, places, advice), names)
 
 
 def _split_column(table: Table) -> tuple[int | None, list[str]]:
@@ -58,16 +102,15 @@ def _split_column(table: Table) -> tuple[int | None, list[str]]:
     return place, names
 
 
-def _labels(table: Table, place: int) -> tuple[tuple[str, ...], np.ndarray]:
+def _labels(
+    table: Table, place: int, as_spelt: bool
+) -> tuple[tuple[str, ...], np.ndarray, list[str]]:
+    """The classes, each row's index among them, and a note on each spelling that was merged."""
     names = [class_name(cell) for cell in table.filled(place)]
-    classes = ordered_classes(names)
-    spellings: dict[str, list[str]] = {}
-    for name in classes:
-        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".\0")
-        spellings.setdefault(plain, []).append(name)
-    if alike := [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]:
-        _log.warning("%s: %s are separate classes.", table.path, listed(alike, 5))
-    return classes, indices_of(names, classes)
+    usual = {name: name for name in names} if as_spelt else usual_spellings(Counter(names))
+    classes = ordered_classes(usual.values())
+    notes = [f"{name!r} is read as {own!r}." for name, own in usual.items() if name != own]
+    return classes, indices_of(map(usual.__getitem__, names), classes), notes[:10]
 
 
 def _images(
@@ -76,7 +119,8 @@ def _images(
     labels: np.ndarray | None,
     caption: int | None,
     splits: list[str],
-    allow_missing: bool,
+    config: DataConfig,
+    own_whites: bool,
 ) -> tuple[Examples, list[int]]:
     """The examples, and the row of the table that each comes from."""
     paths = table.paths(image)
@@ -92,7 +136,7 @@ def _images(
                 f"{'label' if other_label else 'split'}. An image can have only one.",
             )
     missing = [rows[0] for path, rows in rows_of.items() if not os.path.isfile(path)]  # noqa: PTH113
-    if missing and not allow_missing:
+    if missing and not config.skip_unreadable:
         more = listed(table.lines[row] for row in missing[1:])
         raise table.error(
             missing[0],
@@ -108,4 +152,4 @@ def _images(
         captions = [tuple(texts[row] for row in rows) for rows in rows_of.values()]
     files = [paths[row] for row in kept]
     own_labels = None if labels is None else labels[kept]
-    return Examples.from_store(ImageStore(files, files), own_labels, captions), kept
+    return Examples.from_store(ImageStore(files, files, own_whites), own_labels, captions), kept

@@ -10,10 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from zoo.errors import ZooError, listed
+from zoo.files import input_path
+from zoo.memory import require_memory
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 
 _DELIMITERS = ",;\t|"
+_BYTES_HELD = 6  # At the least, for each byte of the file: every cell becomes a Python string.
+_TOO_LARGE = "Take some of its rows, or save its numbers as an .npz file."
 _HEADER_WITHIN = 50  # Lines; titles and notes may come first.
 
 
@@ -65,7 +69,9 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 
     `wanted` says what such a header has, for the message when there is none.
     """
+    path = input_path(path)
     try:
+        require_memory(_BYTES_HELD * path.stat().st_size, f"Reading {path}", _TOO_LARGE)
         with path.open(encoding="utf-8-sig", newline="") as file:
             top = list(itertools.islice(file, _HEADER_WITHIN))
             start, delimiter = _find_header(path, top, is_header, wanted)

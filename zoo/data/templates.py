@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from zoo.errors import ZooError
-from zoo.files import PathLike
+from zoo.files import PathLike, input_path
 
 _QUALITIES = ("", "blurry ", "black and white ", "low contrast ", "high contrast ", "bad ", "good ")
 _FORMS = [(quality, "") for quality in _QUALITIES] + [("", "small "), ("", "big ")]
@@ -37,8 +36,9 @@ def _expanded(text: str) -> list[str]:
         return [text]
     if text in NAMED:
         return NAMED[text]
+    path = input_path(text)
     try:
-        lines = Path(text).expanduser().read_text(encoding="utf-8-sig").splitlines()
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
         raise ZooError(
             f"The template {text!r} has no {{}} for the class name, is not one of "

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-
-def _loosely(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+from zoo.data.labels import plain_spelling
 
 
 def match_classes(
@@ -18,10 +16,10 @@ def match_classes(
     loose = collections.defaultdict(set)
     for index, name in enumerate(known):
         for spelling in (name, *(aliases[index] if aliases else ())):
-            loose[_loosely(spelling)].add(index)
+            loose[plain_spelling(spelling)].add(index)
 
     def find(name: str) -> int:
-        candidates = {exact[name]} if name in exact else loose[_loosely(name)]
+        candidates = {exact[name]} if name in exact else loose[plain_spelling(name)]
         return min(candidates) if len(candidates) == 1 else -1
 
     return np.array([find(name) for name in names], np.int32)

@@ -8,8 +8,20 @@ from typing import Any
 import numpy as np
 
 from zoo.errors import ZooError
+from zoo.memory import require_memory
 
 Z_95 = 1.959964
+UNEQUAL = 1.5  # From this ratio of the largest class to the smallest, accuracy can mislead.
+
+
+def require_room_for_confusion(classes: int) -> None:
+    subject = f"The confusion matrix of {classes:,} classes"
+    require_memory(24 * classes**2, subject, "Check that the labels are classes, or use fewer.")
+
+
+def has_unequal_classes(metrics: dict[str, Any]) -> bool:
+    counts = [count for count in map(sum, metrics.get("confusion", ())) if count]
+    return bool(counts) and max(counts) >= UNEQUAL * min(counts)
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
@@ -39,6 +51,7 @@ class Guesses:
     logits: np.ndarray | None
 
     def summary(self) -> dict[str, Any]:
+        require_room_for_confusion(len(self.classes))
         confusion = np.zeros((len(self.classes), self.known), np.int64)
         np.add.at(confusion, (self.labels, self.guesses), 1)
         counts, total = confusion.sum(axis=1), len(self.labels)
@@ -47,6 +60,7 @@ class Guesses:
         return {
             "accuracy": int(hits.sum()) / total,
             "accuracy_ci95": wilson_interval(int(hits.sum()), total),
+            "balanced_accuracy": float(np.mean(hits[counts > 0] / counts[counts > 0])),
             "top5_accuracy": float(np.mean(seen & (self.ranks < 5))),
             "loss": float(self.losses[seen].mean(dtype=np.float64)),
             "examples": total,

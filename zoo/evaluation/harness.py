@@ -97,7 +97,8 @@ class Harness:
         self, examples: Examples, classes: Sequence[str], templates: Sequence[str]
     ) -> Iterator[np.ndarray]:
         """A class's weights are the mean of its prompts' embeddings, at unit length."""
-        prompts = [prompt for own in prompts_for(classes, templates) for prompt in own]
+        names = self.description.prompt_names(classes)
+        prompts = [prompt for own in prompts_for(names, templates) for prompt in own]
         weights = (
             self._encode_prompts(prompts).reshape(len(classes), len(templates), -1).mean(axis=1)
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.labels import place_in_class
 from zoo.evaluation.classification import log_softmax
 
 PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)
@@ -13,21 +14,15 @@ _THREADED_PRODUCT = 2**27  # Multiplications; fewer are quicker on one thread.
 Probe = Callable[[np.ndarray], np.ndarray]
 
 
-def _place_in_class(labels: np.ndarray) -> np.ndarray:
-    order = np.argsort(labels, kind="stable")
-    places = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return places[np.argsort(order)]
-
-
 def draw_shots(labels: np.ndarray, shots: int, seed: int) -> np.ndarray:
     """A seeded choice of up to `shots` rows of each class."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
-    return np.sort(shuffled[_place_in_class(labels[shuffled]) < shots])
+    return np.sort(shuffled[place_in_class(labels[shuffled]) < shots])
 
 
 def fit_probe(features: np.ndarray, labels: np.ndarray, classes: int) -> Probe:
     """Chooses the penalty on a quarter of the shots, then fits all of them with it."""
-    held = _place_in_class(labels) % 4 == 3
+    held = place_in_class(labels) % 4 == 3
     penalty = 1.0
     if held.any():
         losses, checks = [], features[held]

@@ -15,6 +15,7 @@ from zoo import layers
 from zoo.data.dataset import Examples
 from zoo.data.loading import read_batches
 from zoo.data.order import LazyBatches
+from zoo.memory import require_memory
 from zoo.models.calling import Caller, Pooling, Variables
 from zoo.progress import progress_bar
 from zoo.sharding import Placement
@@ -49,6 +50,10 @@ def joined(batches: Iterable[dict[str, np.ndarray]], count: int) -> dict[str, np
     whole: dict[str, np.ndarray] = {}
     start = 0
     for batch in batches:
+        if start == 0:
+            size = count * sum(values[0].nbytes for values in batch.values())
+            remedy = "Take fewer examples or layers, pool them, or write them with zoo.extract."
+            require_memory(size, "Holding these activations", remedy)
         for name, values in batch.items():
             if start == 0:
                 whole[name] = np.empty((count, *values.shape[1:]), values.dtype)

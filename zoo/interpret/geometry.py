@@ -3,10 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-import logging
 import math
-import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,9 +11,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from zoo.config import cache_dir
+from zoo import cache
 from zoo.data.dataset import Examples
-from zoo.errors import ZooError
+from zoo.errors import ZooError, get_logger
 from zoo.evaluation.harness import Harness
 from zoo.interpret.activations import row_shapes, shape_of, stream
 from zoo.models.calling import Pooling
@@ -28,7 +25,7 @@ _WIDE, _WIDE_BATCH = 2**21, 4  # The network needs several times its widest laye
 _VALUES_A_PRODUCT = 2**21  # Widened to float64 at once.
 _ROUNDING = 1e-12  # A variance below this share of the mean square is none.
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 class Gram(NamedTuple):
@@ -124,11 +121,9 @@ def grams(
 def _waiting_room(values: int) -> tuple[Path | None, int]:
     """Where activations wait, and how many at once. They take at most a quarter of a free disk."""
     if values > FEW_VALUES:
-        with contextlib.suppress(OSError):  # A read-only home costs only the speed.
-            (folder := cache_dir()).mkdir(parents=True, exist_ok=True)
-            room = min(shutil.disk_usage(folder).free // 16, VALUES_A_PASS)
-            if room > FEW_VALUES and os.access(folder, os.W_OK):
-                return folder, room
+        folder, free = cache.scratch_space()
+        if (room := min(free // 16, VALUES_A_PASS)) > FEW_VALUES:
+            return folder, room
     return None, FEW_VALUES
 
 

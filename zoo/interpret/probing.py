@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zoo.config import ProbeConfig
 from zoo.data.dataset import Examples
 from zoo.evaluation.harness import Harness, Scores
-from zoo.evaluation.probe import Probe, draw_shots, fit_probe
+from zoo.evaluation.probe import Probe, fit_probe
 from zoo.evaluation.runner import joined
 from zoo.interpret.activations import row_shapes, stream
 from zoo.memory import require_memory
@@ -51,18 +50,15 @@ def usual_layer(harness: Harness) -> str:
 
 def fit_probes(
     harness: Harness,
-    training: Examples,
+    shots: Examples,
     classes: Sequence[str],
-    config: ProbeConfig,
     layers: Sequence[str],
     pool: Pooling | None = None,
 ) -> Probes:
     """Fits every layer to the same few examples of each class."""
-    assert training.labels is not None
-    rows = draw_shots(training.labels, config.shots, config.seed)
-    shots, labels = training.take(rows), training.labels[rows]
+    labels = np.asarray(shots.labels)
     shapes = {OUTPUTS: ()} if [*layers] == [OUTPUTS] else row_shapes(harness, layers, pool)
-    sizes = {layer: len(rows) * math.prod(shape) for layer, shape in shapes.items()}
+    sizes = {layer: len(shots) * math.prod(shape) for layer, shape in shapes.items()}
     # Fitting holds up to three copies beside the features.
     remedy = "Take fewer shots or a later layer, or pool it with zoo.probe."
     require_memory(16 * max(sizes.values()), "Fitting this probe", remedy)
@@ -70,7 +66,7 @@ def fit_probes(
     for group in _groups(sizes):
         features = joined(_features(harness, shots, group, pool), len(shots))
         fitted |= {layer: fit_probe(features.pop(layer), labels, len(classes)) for layer in group}
-    return Probes(harness, fitted, classes, pool, len(rows))
+    return Probes(harness, fitted, classes, pool, len(shots))
 
 
 def _features(

@@ -4,7 +4,6 @@ import functools
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,7 @@ from zoo.data.lettering import drawn
 from zoo.data.tokenizer import END_OF_WORD, Tokenizer
 from zoo.errors import ZooError
 from zoo.evaluation.harness import Harness
-from zoo.files import PathLike
+from zoo.files import PathLike, input_path
 from zoo.interpret.activations import shape_of
 from zoo.interpret.units import one_hot
 from zoo.models.calling import Caller, Variables, recording
@@ -40,8 +39,9 @@ def read_words(words: Words) -> list[str]:
     if isinstance(words, str) and "," in words:
         words = words.split(",")
     elif isinstance(words, str | os.PathLike):
+        path = input_path(words)
         try:
-            words = Path(words).expanduser().read_text(encoding="utf-8-sig").splitlines()
+            words = path.read_text(encoding="utf-8-sig").splitlines()
         except (OSError, UnicodeError) as error:
             raise ZooError(
                 f"Cannot read {words} as a UTF-8 file with one entry a line ({error}). Give such "

@@ -9,9 +9,9 @@ from zoo.layers.noise import by_fan_in, uniform
 from zoo.layers.normalization import BatchNorm
 from zoo.layers.options import Rate, Width
 from zoo.layers.pooling import Pool, adaptive_mean_pool, pool
-from zoo.layers.precision import has_native_bfloat16
+from zoo.layers.precision import has_native_bfloat16, matmul_precision
 from zoo.layers.products import matmul
-from zoo.layers.taps import NO_TAPS, Taps, tapped
+from zoo.layers.taps import NO_TAPS, Taps, checks_taps, tapped
 from zoo.layers.units import (
     Unit,
     activate,
@@ -44,6 +44,7 @@ __all__ = [
     "activate",
     "adaptive_mean_pool",
     "by_fan_in",
+    "checks_taps",
     "cubic",
     "flatten",
     "gaussian",
@@ -53,6 +54,7 @@ __all__ = [
     "jit",
     "keep",
     "matmul",
+    "matmul_precision",
     "piecewise_linear",
     "pool",
     "radial_basis",

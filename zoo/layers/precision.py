@@ -14,6 +14,16 @@ def has_native_bfloat16() -> bool:
     return features.exists() and "bf16" in features.read_text()
 
 
+def matmul_precision() -> str:
+    """How float32 operands are multiplied here: in float32, tensorfloat32 or bfloat16."""
+    device = jax.local_devices()[0]
+    usual = "bfloat16" if device.platform == "tpu" else "float32"
+    if "NVIDIA" in device.device_kind and float(getattr(device, "compute_capability", 0)) >= 8:
+        usual = "tensorfloat32"  # From Ampere on.
+    chosen = jax.config.values["jax_default_matmul_precision"]
+    return {None: usual, "default": usual, "highest": "float32"}.get(chosen, chosen)
+
+
 def widened(x: jax.Array) -> jax.Array:
     """`x` in the precision in which this CPU multiplies it fastest."""
     return x if x.dtype == jnp.bfloat16 and has_native_bfloat16() else x.astype(jnp.float32)

@@ -20,6 +20,7 @@ from zoo.layers import (
     Width,
     activate,
     by_fan_in,
+    checks_taps,
     gelu,
     require_images,
     tapped,
@@ -85,6 +86,7 @@ class Airbench(nn.Module):
     views: bool = False
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "airbench", smallest=25)
         averaged = self.views and not (train or tap or self.is_initializing())

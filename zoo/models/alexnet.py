@@ -13,6 +13,7 @@ from zoo.layers import (
     Taps,
     Width,
     adaptive_mean_pool,
+    checks_taps,
     flatten,
     relu,
     require_images,
@@ -26,6 +27,7 @@ class AlexNet(nn.Module):
     dropout: Rate = 0.5
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "alexnet", smallest=63)
         x = Conv(64, 11, stride=4, padding=2, pool=Pool("pool1", 3, 2), name="conv1")(images, tap)

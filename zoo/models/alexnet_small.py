@@ -12,6 +12,7 @@ from zoo.layers import (
     Rate,
     Taps,
     Width,
+    checks_taps,
     flatten,
     relu,
     require_images,
@@ -27,6 +28,7 @@ class AlexNetSmall(nn.Module):
     dropout: Rate = 0.0
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "alexnet_small", smallest=8)
         x = images

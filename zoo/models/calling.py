@@ -18,13 +18,18 @@ from zoo.layers.taps import NO_TAPS, Taps, tapped
 Variables = dict[str, Any]
 LOSSES = "losses"  # The collection in which a module may sow terms of its own for training.
 Pooling = Literal["mean", "max"]
+# The names under which a module may take its mode, and the value of each in training.
+MODE_KEYWORDS = {
+    **dict.fromkeys(("train", "training", "is_training", "is_train"), True),
+    **dict.fromkeys(("deterministic", "use_running_average"), False),
+}
 
 
 def accepted(module: nn.Module, **keywords: Any) -> dict[str, Any]:
     """The keywords that the module's `__call__` takes. A user's module may take none."""
     parameters = inspect.signature(type(module).__call__).parameters
     if "train" in keywords:
-        keywords |= {"training": keywords["train"], "deterministic": not keywords["train"]}
+        keywords |= {name: keywords["train"] == on for name, on in MODE_KEYWORDS.items()}
     return {name: value for name, value in keywords.items() if name in parameters}
 
 

@@ -15,6 +15,7 @@ from zoo.layers import (
     Taps,
     Width,
     activate,
+    checks_taps,
     flatten,
     keep,
     relu,
@@ -111,6 +112,7 @@ class CapsNet(nn.Module):
     reconstruction: Annotated[float, Ge(0)] = 0.0005  # Its weight. With 0 there is no decoder.
 
     @nn.compact
+    @checks_taps
     def __call__(
         self,
         images: jax.Array,

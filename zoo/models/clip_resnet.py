@@ -7,7 +7,18 @@ attention in place of the final average.
 import jax
 from flax import linen as nn
 
-from zoo.layers import NO_TAPS, Dense, Pool, Taps, Width, pool, relu, require_images, tapped
+from zoo.layers import (
+    NO_TAPS,
+    Dense,
+    Pool,
+    Taps,
+    Width,
+    checks_taps,
+    pool,
+    relu,
+    require_images,
+    tapped,
+)
 from zoo.models.resnet import LastConv, NormConv, Stage
 from zoo.models.transformer import Attention, table, with_positions
 
@@ -67,6 +78,7 @@ class ClipResNet(nn.Module):
     grid: Width = 7  # Places a side that have learnt positions; other sizes interpolate them.
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "CLIP's ResNet", smallest=31)
         x = Stem(self.width, name="stem")(images, tap, train=train)

@@ -3,7 +3,7 @@
 import jax
 from flax import linen as nn
 
-from zoo.layers import NO_TAPS, Conv, Dense, Pool, Taps, Width, flatten, require_images
+from zoo.layers import NO_TAPS, Conv, Dense, Pool, Taps, Width, checks_taps, flatten, require_images
 
 
 class ConvNet(nn.Module):
@@ -13,6 +13,7 @@ class ConvNet(nn.Module):
     widths: tuple[Width, ...] = (32, 64, 128)
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "convnet", smallest=2 ** len(self.widths))
         x = images

@@ -18,6 +18,7 @@ from zoo.layers import (
     Width,
     activate,
     by_fan_in,
+    checks_taps,
     keep,
     relu,
     require_images,
@@ -80,6 +81,7 @@ class CORnet(nn.Module):
     top_down: bool = False
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "cornet")
         areas = [

@@ -11,7 +11,7 @@ from flax import linen as nn
 from flax.core import FrozenDict
 
 from zoo.errors import ZooError
-from zoo.layers import NO_TAPS, Taps, Width
+from zoo.layers import NO_TAPS, Taps, Width, checks_taps
 from zoo.models import registry
 from zoo.models.calling import accepted
 from zoo.models.text_transformer import TextTransformer
@@ -72,18 +72,21 @@ class DualEncoder(nn.Module):
         if self.sigmoid:
             self.logit_bias = self.param("logit_bias", nn.initializers.constant(-10.0), ())
 
+    @checks_taps
     def encode_image(
         self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS
     ) -> jax.Array:
         """Maps images to unit-length float32 rows."""
         return _unit_length(self.image(images, **accepted(self.image, train=train, tap=tap)))
 
+    @checks_taps
     def encode_text(
         self, tokens: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS
     ) -> jax.Array:
         """Maps ids [batch, length] to unit-length float32 rows. Padding may be cut off."""
         return _unit_length(self.text(tokens, _TextTaps(tap)))
 
+    @checks_taps
     def __call__(
         self,
         images: jax.Array,

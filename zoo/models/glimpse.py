@@ -17,6 +17,7 @@ from zoo.layers import (
     Taps,
     Width,
     by_fan_in,
+    checks_taps,
     flatten,
     keep,
     relu,
@@ -89,6 +90,7 @@ class Glimpse(nn.Module):
     hidden: tuple[Width, Width] = (256, 128)
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "glimpse")
         x = Conv(self.periphery, 5, padding=2, name="periphery")(reduced(images, _COARSENESS), tap)

@@ -22,6 +22,7 @@ from zoo.layers import (
     Pool,
     Taps,
     Width,
+    checks_taps,
     keep,
     pool,
     require_images,
@@ -185,6 +186,8 @@ class HMAX(nn.Module):
     pooling: Pooling = "max"
 
     @nn.compact
+    @checks_taps
+    @jax.default_matmul_precision("highest")  # A GPU would otherwise round to 10 bits.
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "hmax")
         sizes = tuple(sorted(set(self.prototype_sizes)))

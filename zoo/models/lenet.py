@@ -15,6 +15,7 @@ from zoo.layers import (
     Taps,
     Width,
     by_fan_in,
+    checks_taps,
     flatten,
     relu,
     require_images,
@@ -30,6 +31,7 @@ class LeNet(nn.Module):
     dropout: Rate = 0.0
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "lenet", smallest=12)
         # PyTorch's default. So shallow a net generalises better from it than from He's variance.

@@ -11,6 +11,7 @@ from zoo.layers import (
     Rate,
     Taps,
     Width,
+    checks_taps,
     flatten,
     hidden_layer,
 )
@@ -26,6 +27,7 @@ class MLP(nn.Module):
     gain: Gain = 1.0
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         x = flatten(images)
         for number, width in enumerate(self.hidden, 1):

@@ -8,6 +8,7 @@ from zoo.layers import (
     Dense,
     Taps,
     Width,
+    checks_taps,
     flatten,
 )
 
@@ -18,6 +19,7 @@ class Perceptron(nn.Module):
     num_classes: Width = 10
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         layer = Dense(self.num_classes, kernel_init=nn.initializers.zeros, name="logits")
         return layer(flatten(images), tap)

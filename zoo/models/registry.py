@@ -161,7 +161,21 @@ def _checked(name: str, options: dict[str, Any]) -> dict[str, Any]:
 
 def create_model(name: str, **options: Any) -> "nn.Module":
     """Builds an untrained Linen module, as in `create_model("lenet", num_classes=10)`."""
-    return _factory(name)(**_checked(name, options))
+    factory = _factory(name)
+    _refuse_nnx(name, factory if isinstance(factory, type) else object)
+    module = factory(**_checked(name, options))
+    _refuse_nnx(name, type(module))
+    return module
+
+
+def _refuse_nnx(name: str, kind: type) -> None:
+    """By its module's name, so that NNX is never imported."""
+    if any(each.__module__.startswith("flax.nnx") for each in kind.__mro__):
+        raise ZooError(
+            f"{name} is an NNX module, which is not supported yet, bridged or not: it could not be "
+            "put in training mode. Write it in flax.linen, with one of the keywords train, "
+            "training, is_training or deterministic."
+        )
 
 
 def full_options(name: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from zoo.layers import (
     Taps,
     Width,
     activate,
+    checks_taps,
     keep,
     relu,
     require_images,
@@ -84,6 +85,7 @@ class ResNet(nn.Module):
     num_classes: Width = 1000
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "A ResNet")
         stem = NormConv(64, 7, 2, padding=3, pool=Pool("stem", 3, 2, padding=1), name="stem")

@@ -13,6 +13,7 @@ from zoo.layers import (
     Rate,
     Taps,
     Width,
+    checks_taps,
     flatten,
     keep,
     require_images,
@@ -54,6 +55,7 @@ class SpatialTransformer(nn.Module):
     view: Width | None = None  # The warped image's side, if not the input's.
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "spatial_transformer", smallest=4)
         x = Conv(self.locator[0], 5, padding=2, pool=Pool("locate1"), name="locate1")(images, tap)

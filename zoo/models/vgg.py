@@ -13,6 +13,7 @@ from zoo.layers import (
     Taps,
     Width,
     adaptive_mean_pool,
+    checks_taps,
     flatten,
     relu,
     require_images,
@@ -28,6 +29,7 @@ class VGG16(nn.Module):
     dropout: Rate = 0.5
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "vgg16", smallest=32)
         x = images

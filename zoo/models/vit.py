@@ -8,7 +8,17 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
-from zoo.layers import NO_TAPS, Dense, Taps, Width, by_fan_in, matmul, require_images, tapped
+from zoo.layers import (
+    NO_TAPS,
+    Dense,
+    Taps,
+    Width,
+    by_fan_in,
+    checks_taps,
+    matmul,
+    require_images,
+    tapped,
+)
 from zoo.models.transformer import Gelu, LayerNorm, read_out, table, with_positions
 
 
@@ -48,6 +58,7 @@ class ViT(nn.Module):
     unit: Gelu = "quick_gelu"
 
     @nn.compact
+    @checks_taps
     def __call__(self, images: jax.Array, *, train: bool = False, tap: Taps = NO_TAPS) -> jax.Array:
         require_images(images, "vit", smallest=self.patch)
         x = tapped(tap, "stem", PatchStem(self.patch, self.grid, self.width, name="stem")(images))

@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from zoo.errors import ZooError
-from zoo.files import PathLike, replacing
+from zoo.files import PathLike, local_path, replacing
 
 # A zip member's own header, which ends with the lengths of the two fields that follow it.
 _MEMBER_HEADER = struct.Struct("<26xHH")
@@ -88,10 +88,12 @@ def read_features(path: PathLike) -> dict[str, np.ndarray]:
     `numpy.load` ignores `mmap_mode` for an .npz file, and reads a whole array at a time.
     """
     try:
-        with Path(path).expanduser().open("rb") as file, zipfile.ZipFile(file) as archive:
+        with local_path(path).open("rb") as file, zipfile.ZipFile(file) as archive:
             return {x.filename.removesuffix(".npy"): _mapped(file, x) for x in archive.infolist()}
     except OSError as error:
         raise ZooError(f"Cannot read {path}: {error.strerror}. Name an .npz file.") from None
+    except ZooError:
+        raise
     except (ValueError, struct.error, zipfile.BadZipFile) as error:
         raise ZooError(
             f"{path} is not a whole, uncompressed .npz file, as `zoo extract` writes: {error}."

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from zoo.errors import ZooError
-from zoo.files import PathLike, replacing
+from zoo.files import PathLike, check_output, input_path, replacing
 from zoo.reports.tables import aligned
 
 Row = dict[str, Any]
+PLOT_ENDINGS = (".png", ".svg", ".pdf", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 SETTING = ("model", "mode", "batch_size", "precision", "devices")
 
 
@@ -17,11 +17,12 @@ def read_results(paths: Sequence[str]) -> list[Row]:
     """The rows of several result files. Each row's `source` tells the files apart."""
     rows = []
     for path in paths:
+        content = input_path(path).read_bytes()
         try:
-            for row in json.loads(Path(path).read_bytes()):
+            for row in json.loads(content):
                 needed = {key: row[key] for key in (*SETTING, "step_ms", "error")}
                 rows.append(row | needed | {"source": f"{path}: {row['device']}"})
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise ZooError(f"{path} is not a result of `zoo benchmark --output`: {error}") from None
     return rows
 
@@ -54,7 +55,7 @@ def table(rows: list[Row]) -> str:
 
 def write_plot(path: PathLike, rows: list[Row]) -> None:
     """Examples a second against batch size, a line for each other setting."""
-    from zoo.reports.figures import literal, new_figure
+    from zoo.reports.figures import literal, new_figure, save_figure
 
     lines: dict[str, list[tuple[int, float]]] = {}
     for row in rows:
@@ -72,7 +73,6 @@ def write_plot(path: PathLike, rows: list[Row]) -> None:
     axes.set(xlabel="batch size", ylabel="examples a second")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", frameon=False)
-    if Path(path).suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise ZooError(f"Cannot tell the picture format of {path}. End it in .png, .svg or .pdf.")
+    ending = check_output(path, *PLOT_ENDINGS)
     with replacing(path) as draft:
-        figure.savefig(draft, dpi=120)
+        save_figure(figure, draft, format=ending[1:], dpi=120)

@@ -61,6 +61,25 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def save_figure(figure: "Figure", target: Any, **options: Any) -> None:
+    """`savefig`, in which no letter of a user's text is an empty box."""
+    from matplotlib.text import Text
+
+    from zoo.data.glyphs import legible
+
+    for axes in figure.axes:  # Tick labels get their texts from a formatter, when they are drawn.
+        for axis in (axes.xaxis, axes.yaxis):
+            labels = [label.get_text() for label in axis.get_ticklabels()]
+            if any(legible(label)[0] != label for label in labels):
+                axis.set_ticks(axis.get_ticklocs(), [legible(label)[0] for label in labels])
+    for text in figure.findobj(Text):
+        shown, fonts = legible(text.get_text())
+        text.set_text(shown)
+        if fonts:
+            text.set_fontfamily([*text.get_fontfamily(), *(font.name for font in fonts)])
+    figure.savefig(target, **options)
+
+
 def curves(rows: list[dict[str, Any]]) -> "Figure":
     figure = new_figure(9.6, 3.2)
     figure.subplots_adjust(left=0.07, right=0.99, bottom=0.15, top=0.9, wspace=0.18)

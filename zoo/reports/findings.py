@@ -3,13 +3,15 @@
 import dataclasses
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zoo.files import PathLike, check_outputs, replacing
+from zoo.errors import ZooError
+from zoo.files import PathLike, check_output, local_path, replacing
+from zoo.reports.figures import save_figure
 from zoo.reports.page import embedded, picture, write_page
 from zoo.reports.tables import write_csv, write_json
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 RESULTS, REPORT = "results.json", "report.html"
 DOTS_AN_INCH = 120
+_FILE_ENDINGS = (".json", ".html", ".csv", ".tsv", ".xlsx", ".png", ".pdf", ".npz", ".npy")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,8 +87,11 @@ def gathered(*parts: Part) -> tuple[dict[str, Any], list[Chapter]]:
 
 def checked_folder(output: PathLike) -> Path:
     """The folder for findings, refused before any work if they could not be written there."""
-    folder = Path(output).expanduser()
-    check_outputs([folder / RESULTS, folder / REPORT], [])
+    folder = local_path(output)
+    if folder.suffix.lower() in _FILE_ENDINGS and not folder.is_dir():
+        raise ZooError(f"{output} is named as a file, but the results are a folder of several.")
+    check_output(folder / RESULTS)
+    check_output(folder / REPORT)
     return folder
 
 
@@ -93,10 +99,12 @@ def read_results(folder: Path) -> dict[str, Any]:
     return json.loads((folder / RESULTS).read_text(encoding="utf-8"))
 
 
-def write_findings(folder: Path, findings: Findings, inputs: Iterable[object] = ()) -> None:
-    """Writes nothing if a table or a figure would overwrite one of the files `inputs`."""
+def write_findings(folder: Path, findings: Findings) -> None:
+    """Writes nothing if a table or a figure would overwrite an input."""
     blocks = [block for chapter in findings.chapters for block in chapter.blocks]
-    check_outputs([folder / x.file for x in blocks if isinstance(x, Table | Plot)], inputs)
+    for block in blocks:
+        if isinstance(block, Table | Plot):
+            check_output(folder / block.file)
     write_json(folder / RESULTS, findings.results)
     chapters = [
         (chapter.heading, [_written(folder, block) for block in chapter.blocks])
@@ -117,7 +125,7 @@ def _written(folder: Path, block: Block) -> dict[str, Any]:
             return {"kind": "table", "name": name, "caption": caption, **table}
         case Plot(_, figure, caption):
             content = io.BytesIO()
-            figure.savefig(content, format="png", dpi=DOTS_AN_INCH)
+            save_figure(figure, content, format="png", dpi=DOTS_AN_INCH)
             with replacing(folder / block.file) as draft:
                 draft.write_bytes(content.getvalue())
             shown_as = {"source": embedded("image/png", content), "inches": figure.get_figwidth()}

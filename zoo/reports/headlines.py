@@ -42,7 +42,12 @@ def headline(metrics: dict[str, Any]) -> str:
         ]
         return f"recall@1/5/10: {', '.join(recalls)} ({metrics['examples']} images)"
     low, high = metrics["accuracy_ci95"]
+    from zoo.evaluation.classification import has_unequal_classes  # `--help` needs no NumPy.
+
     correct = round(metrics["accuracy"] * metrics["examples"])
     # The four rows of a truth table are all that there are, and no sample.
     interval = f", 95% interval {low:.2%} to {high:.2%}" if metrics["examples"] > 4 else ""
-    return f"accuracy {metrics['accuracy']:.2%} ({correct} of {metrics['examples']}{interval})"
+    line = f"accuracy {metrics['accuracy']:.2%} ({correct} of {metrics['examples']}{interval})"
+    if interval and has_unequal_classes(metrics):
+        return f"{line}; balanced accuracy {metrics['balanced_accuracy']:.2%}"
+    return line

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from zoo.files import PathLike, replacing
+from zoo.reports.figures import save_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,11 +28,16 @@ def picture(pixels: np.ndarray) -> str:
 
 def drawing(figure: "Figure") -> str:
     content = io.BytesIO()
-    figure.savefig(content, format="svg", metadata={"Date": None})
+    save_figure(figure, content, format="svg", metadata={"Date": None})
     return embedded("image/svg+xml", content)
 
 
 def write_page(path: PathLike, template: str, **context: Any) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(rendered(template, **context))
+
+
+def rendered(template: str, **context: Any) -> bytes:
     import jinja2
 
     environment = jinja2.Environment(
@@ -41,6 +47,4 @@ def write_page(path: PathLike, template: str, **context: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with replacing(path) as draft:
-        page = environment.get_template(template).render(context)
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return environment.get_template(template).render(context).encode(errors="backslashreplace")

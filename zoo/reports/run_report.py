@@ -7,6 +7,7 @@ from zoo.checkpoints.description import Weights
 from zoo.checkpoints.run_folder import Row, RunFolder
 from zoo.data.dataset import Examples
 from zoo.evaluation.harness import Scores
+from zoo.files import replacing_own
 from zoo.interpret.filters import first_filters
 from zoo.reports import figures, page
 from zoo.reports.scores import score_context
@@ -30,8 +31,7 @@ def write_run_report(
     description, recipe = weights.description, run.read_recipe()
     filters = first_filters(weights)
     set_sizes = scores and "by_set_size" in scores.metrics
-    page.write_page(
-        run.report,
+    content = page.rendered(
         "run.html",
         title=f"{description.model} on {Path(recipe.dataset).name if recipe else ''}",
         last=rows[-1] if rows else None,
@@ -41,3 +41,5 @@ def write_run_report(
         recipe=run.config.read_text(encoding="utf-8"),
         **score_context(split, examples, scores, description.preprocessing),
     )
+    with replacing_own(run.report) as draft:
+        draft.write_bytes(content)

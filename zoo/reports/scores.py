@@ -59,7 +59,9 @@ def _mistakes(
             {
                 "picture": page.picture(values) if is_image else None,
                 "numbers": ", ".join(f"{value:g}" for value in values.ravel()[:8]),
-                "name": Path(shown.names[place]).name if shown.names else f"example {row}",
+                "name": Path(shown.names[place]).name
+                if shown.names
+                else f"example {shown.store_rows[place]}",
                 "label": guesses.classes[guesses.labels[row]],
                 "guess": guesses.classes[guesses.guesses[row]],
                 "confidence": guesses.confidences[row],

@@ -1,7 +1,6 @@
 """A sheet on which a person sorts images into categories without seeing their activations."""
 
 import hashlib
-import logging
 import os
 import unicodedata
 from pathlib import Path, PureWindowsPath
@@ -12,13 +11,13 @@ from zoo.data.dataset import Examples
 from zoo.data.loading import load_all
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.tables import read_table
-from zoo.errors import ZooError
+from zoo.errors import ZooError, get_logger
 from zoo.files import replacing
 from zoo.reports.page import picture, write_page
 from zoo.reports.stimuli import save_picture
 from zoo.reports.tables import write_csv
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 TABLE, PAGE = "sheet.csv", "sheet.html"
 COLUMNS = ("image", "category")

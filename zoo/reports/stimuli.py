@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from zoo.data.glyphs import in_one_font
 from zoo.data.lettering import Style, drawn
-from zoo.files import PathLike, replacing
+from zoo.files import PathLike, check_output, replacing
 from zoo.reports.figures import tiled
 from zoo.reports.tables import write_json
 
@@ -53,14 +54,15 @@ class Stimuli:
         zoom = math.ceil(SMALLEST_TILE / self.images.shape[2])
         tiles = self.images.repeat(zoom, axis=1).repeat(zoom, axis=2)
         strip = (CAPTION_HEIGHT, *tiles.shape[2:])
-        captions = [drawn(text, strip, _style(text)) for text in map(_shortened, self.labels)]
+        texts = (in_one_font(_shortened(label)) for label in self.labels)
+        captions = [drawn(text, strip, _style(text, font)) for text, font in texts]
         square = math.ceil(math.sqrt(len(tiles)))
         columns = columns or (len(tiles) if len(tiles) <= 6 else square)
         return tiled(np.concatenate([tiles, np.array(captions)], axis=1), columns, gap=4)
 
     def save(self, path: PathLike, columns: int | None = None) -> None:
         """Writes an .npz or .json file, the bare image if there is one, or else the sheet."""
-        suffix = Path(path).suffix.lower()
+        suffix = check_output(path, *SUFFIXES)
         arrays: dict[str, Any] = {"files": self.files} if self.files else {}
         arrays |= {"images": self.images, "labels": self.labels, "activations": self.activations}
         if suffix == ".json":
@@ -76,14 +78,16 @@ class Stimuli:
 
 
 def save_picture(path: Path, pixels: np.ndarray) -> None:
-    """Writes uint8 [height, width, 1 or 3] in the format of the path's suffix."""
-    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(path)
+    """Writes uint8 [height, width, 1 or 3] in the format of the path's suffix, or as PNG."""
+    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(
+        path, None if path.suffix else "PNG"
+    )
 
 
 def _shortened(label: str) -> str:
     return label if len(label) <= 30 else f"{label[:14]}…{label[-15:]}"
 
 
-def _style(text: str) -> Style:
+def _style(text: str, font: str) -> Style:
     """One line takes half the strip, so that all captions have letters of about one size."""
-    return Style(width=0.95, height=0.36 if len(textwrap.wrap(text, 12)) == 1 else 0.8)
+    return Style(font, width=0.95, height=0.36 if len(textwrap.wrap(text, 12)) == 1 else 0.8)

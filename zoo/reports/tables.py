@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from zoo.files import PathLike, replacing
+from zoo.files import TABLE_ENDINGS, PathLike, replacing
 
 if TYPE_CHECKING:
     from zoo.evaluation.classification import Guesses
@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 def write_json(path: PathLike, result: Any) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(_plain(result), indent=1) + "\n", encoding="utf-8")
+
+
+def write_records(path: PathLike, records: Sequence[Mapping[str, Any]]) -> None:
+    """Flat records, as a table or as JSON, whichever the name ends in."""
+    if str(path).lower().endswith(TABLE_ENDINGS):
+        write_csv(path, [*records[0]], ([*record.values()] for record in records))
+    else:
+        write_json(path, records)
 
 
 def _plain(value: Any) -> Any:
@@ -40,26 +48,26 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any
         replacing(path) as draft,
         draft.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
-        writer = csv.writer(file)
+        writer = csv.writer(file, delimiter="\t" if str(path).lower().endswith(".tsv") else ",")
         writer.writerow(map(_inert, header))
         writer.writerows(map(_inert, row) for row in rows)
 
 
 def write_predictions(
-    path: PathLike, by_noise: Mapping[float | None, "Guesses"], files: Sequence[str] | None
+    path: PathLike, by_noise: Mapping[float | None, "Guesses"], ids: Mapping[str, Sequence[Any]]
 ) -> None:
-    """A row an example: its file or index, any noise level, its label, the guess and the logits."""
+    """A row an example: its `ids`, any noise level, its label, the guess and the logits."""
 
     def rows(noise: float | None, guesses: "Guesses") -> Iterator[list[Any]]:
         assert guesses.logits is not None
         names, level = guesses.classes, [] if noise is None else [noise]
-        examples = files or range(len(guesses.labels))
+        examples = zip(*ids.values(), strict=True)
         columns = (examples, guesses.labels, guesses.guesses, guesses.logits)
         for example, label, guess, logits in zip(*columns, strict=True):
-            yield [example, *level, names[label], names[guess], *logits]
+            yield [*example, *level, names[label], names[guess], *logits]
 
     first = next(iter(by_noise.values()))
-    header = ["index" if files is None else "file", *([] if None in by_noise else ["noise"])]
+    header = [*ids, *([] if None in by_noise else ["noise"])]
     header += ["label", "guess", *(f"logit_{name}" for name in first.classes[: first.known])]
     write_csv(path, header, (row for pair in by_noise.items() for row in rows(*pair)))
 

@@ -21,7 +21,7 @@ def assemble(
     settings: dict[str, Any], dataset: Dataset, weights: Weights | None = None
 ) -> Assembly:
     """`settings` are recipe keys, dotted or nested, over the model's built-in recipe."""
-    recipe, _ = resolving.resolve(recipes.from_settings(settings))
+    recipe = resolving.resolve(recipes.from_settings(settings)).recipe
     return Assembly(recipe, dataset, weights or starting.fresh_weights(recipe, dataset))
 
 

@@ -1,6 +1,5 @@
 """Convolution, padding, stride and pooling, step by step."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from zoo.config import Globs, Section
 from zoo.data.images.store import ImageStore
 from zoo.data.preprocessing import Preprocessing
 from zoo.errors import ZooError, unknown
+from zoo.files import input_path
 from zoo.reports.figures import panels
 from zoo.reports.findings import Block, Chapter, Findings, Part, Plot, Table, gathered
 from zoo.studies.blackboard import HEADROOM, grid, numbers
@@ -71,7 +71,7 @@ def _picture(settings: Settings) -> np.ndarray:
             raise ZooError(f"A drawing may have at most {LONGEST_SIDE} pixels a side.")
         return picture
     store, row = (
-        ImageStore([str(Path(settings.image).expanduser())], [settings.image]),
+        ImageStore([str(input_path(settings.image))], [settings.image]),
         np.arange(1),
     )
     ((height, width, _),) = store.shapes(row)

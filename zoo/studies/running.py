@@ -8,7 +8,8 @@ from typing import Any, Literal
 from zoo import recipes
 from zoo.api.compilation import remember_compilations
 from zoo.errors import ZooError, unknown
-from zoo.files import PathLike
+from zoo.files import PathLike, guarded
+from zoo.layers import matmul_precision
 from zoo.reports.findings import (
     REPORT,
     RESULTS,
@@ -56,6 +57,7 @@ def settings_of(name: str, scale: str, changes: recipes.Settings) -> tuple[Any, 
     ]
 
 
+@guarded
 def run_study(
     name: str, output: PathLike | None, scale: str, changes: recipes.Settings
 ) -> tuple[Path, Findings]:
@@ -67,12 +69,13 @@ def run_study(
         "study": name,
         "scale": scale,
         "reduced": bool(departures) and scale == "quick",
+        "matmul_precision": matmul_precision(),
         "settings": settings.model_dump(mode="json"),
     }
     warning = SCALES[scale].format("; ".join(departures)) if departures else ""
     notice = f"{warning} {findings.notice}".strip()
     findings = dataclasses.replace(findings, results=record | findings.results, notice=notice)
-    write_findings(folder, findings, _named_files(record["settings"]))
+    write_findings(folder, findings)
     return folder, findings
 
 
@@ -93,10 +96,3 @@ def _study_in(folder: Path) -> str | None:
         return read_results(folder)["study"]
     except (OSError, ValueError, KeyError, TypeError):
         return None
-
-
-def _named_files(settings: dict[str, Any]) -> list[str]:
-    """The tables and pictures that the settings name."""
-    values = (x if isinstance(x, list) else [x] for _, x in recipes.flattened(settings))
-    texts = (str(each) for several in values for each in several)
-    return [text for text in texts if text.endswith((".csv", ".png"))]

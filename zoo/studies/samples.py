@@ -10,7 +10,9 @@ from zoo.api.network import Network
 from zoo.config import DataConfig, Section, Seed
 from zoo.data.dataset import Dataset, Examples
 from zoo.data.fitting import choose_preprocessing
+from zoo.data.leaks import without_leaks, without_seen
 from zoo.data.loading import load_all
+from zoo.data.record import Record
 from zoo.data.sources import DEFAULT_HOLDOUT, open_dataset
 from zoo.errors import ZooError
 
@@ -55,7 +57,10 @@ class Sample:
 def draw_samples(settings: SampleSettings) -> tuple[Sample, Sample]:
     """The examples to train on, and those to score. Data without a test split gives its `val`."""
     holdout = DEFAULT_HOLDOUT if settings.split == "val" else None
-    dataset = open_dataset(settings.dataset, DataConfig(holdout=holdout))
+    dataset = without_leaks(open_dataset(settings.dataset, DataConfig(holdout=holdout)))
+    if dataset.doubt:
+        raise ZooError(dataset.doubt)
+    dataset = without_seen(dataset, Record().after(dataset))
     train = dataset.select("train")
     preprocessing = choose_preprocessing(train, DataConfig(), LARGEST_SIDE)
 

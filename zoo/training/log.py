@@ -8,7 +8,7 @@ from tensorboard.compat.proto import event_pb2
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from zoo.checkpoints.run_folder import Row, RunFolder
-from zoo.files import replacing
+from zoo.files import replacing_own
 from zoo.training.trainer import History
 
 EVENTS = "events.out.tfevents"
@@ -31,7 +31,7 @@ class MetricsLog:
         """Rewrites both files, without any rows from after the checkpoint."""
         if not self._writer:
             return
-        with replacing(self._run.metrics) as draft:
+        with replacing_own(self._run.metrics) as draft:
             draft.write_text("".join(json.dumps(row) + "\n" for row in self.rows))
         for old in self._run.path.glob(f"{EVENTS}.*.zoo"):
             old.unlink()

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ import numpy as np
 
 from zoo import sharding
 from zoo.checkpoints.run_folder import RunFolder
+from zoo.errors import get_logger
 from zoo.progress import progress_bar
 from zoo.training.calendar import Calendar
 from zoo.training.log import MetricsLog
@@ -18,7 +18,7 @@ from zoo.training.saving import Saver, diverged
 from zoo.training.signals import Interrupted, StopRequests
 from zoo.training.trainer import History, Trainer
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 SECONDS_A_TURN = 1.5  # Long enough to hide each call's overhead, short enough to stop promptly.
 

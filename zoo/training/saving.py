@@ -1,7 +1,7 @@
 """A run's checkpoints: resuming from the last whole one, saving, and deleting those not kept."""
 
-import logging
 import time
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -11,12 +11,13 @@ from zoo import sharding
 from zoo.checkpoints import storage
 from zoo.checkpoints.description import Description, Weights
 from zoo.checkpoints.run_folder import RunFolder, best_step
-from zoo.errors import ZooError
+from zoo.data.record import Record
+from zoo.errors import ZooError, get_logger
 from zoo.training.calendar import Calendar
 from zoo.training.log import MetricsLog
 from zoo.training.trainer import Trainer
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 MOST_WAITING_BYTES = 2**26
 
@@ -44,7 +45,11 @@ def diverged(run: RunFolder, step: int) -> ZooError:
 
 
 class Saver:
-    def __init__(self, run: RunFolder, description: Description, calendar: Calendar) -> None:
+    def __init__(
+        self, run: RunFolder, description: Description, record: Record, calendar: Calendar
+    ) -> None:
+        self._record = record
+        self._saved: Path | None = None  # The last checkpoint that this process wrote.
         self._run, self._description, self._calendar = run, description, calendar
         self._step: int | None = None
         self._time = time.monotonic()
@@ -94,15 +99,17 @@ class Saver:
         variables, optimizer = trainer.on_host(lasting)
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((variables, optimizer))):
             raise diverged(self._run, trainer.step)
-        weights = Weights(self._description.model_copy(update={"step": trainer.step}), variables)
+        description = self._description.model_copy(update={"step": trainer.step})
+        weights = Weights(description, variables, self._record)
         progress = metrics.progress() | {"steps": trainer.steps}
         # At step 0 the optimizer's state is all zeros, and not worth twice the weights' room.
         return storage.Snapshot(weights, optimizer if trainer.step else [], progress)
 
     def _write(self, snapshot: storage.Snapshot, metrics: MetricsLog) -> None:
         step = snapshot.weights.description.step or 0
-        storage.save(self._run.checkpoint(step), snapshot)
         self._step = step
         if sharding.is_writer():
+            storage.save(self._run.checkpoint(step), snapshot, self._saved)
+            self._saved = self._run.checkpoint(step)
             self._run.keep_only(self._calendar.kept(self._run.steps(), best_step(metrics.rows)))
-        sharding.largest_everywhere(0)  # The next save must not begin while the writer tidies.
+        sharding.largest_everywhere(0)  # No process goes on, or ends, before the save is whole.

@@ -10,7 +10,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict
 
 from zoo import layers
-from zoo.config import AugmentConfig, Recipe
+from zoo.config import MOST_STEPS, AugmentConfig, Recipe
 from zoo.data.dataset import Examples
 from zoo.data.order import Order
 from zoo.errors import ZooError
@@ -67,6 +67,12 @@ class Trainer:
     ) -> None:
         if len(caller.preprocessing.shape) != 3 and recipe.augment != AugmentConfig():
             raise ZooError("The augment settings are for images, and this data is rows of numbers.")
+        for key in ("shift", "cutout"):
+            if getattr(recipe.augment, key) > max(caller.preprocessing.shape[:2]):
+                raise ZooError(
+                    f"augment.{key} = {getattr(recipe.augment, key)} is in pixels, and the model "
+                    f"takes {caller.preprocessing.describe()}. Give a smaller one."
+                )
         self.placement, self.step = placement, 0
         self.examples, self.batch_size = len(examples), batch_size_for(recipe, len(examples))
         self.steps = recipe.steps or math.ceil(
@@ -74,6 +80,11 @@ class Trainer:
         )
         if not recipe.steps:
             self.steps = max(self.steps, recipe.fewest_steps or 1)
+        if self.steps > MOST_STEPS:
+            raise ZooError(
+                f"The run would take {self.steps:,} steps, and the most is {MOST_STEPS:,}. Give "
+                "fewer --steps or --epochs."
+            )
         schedule = make_schedule(recipe.optimizer, self.steps)
         paths = flatten_dict(variables["params"])
         # XLA's own CPU convolutions, which a user's module has, are far slower inside a loop.

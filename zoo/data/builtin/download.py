@@ -1,45 +1,45 @@
-"""Fetches publishers' files, and says what to do when that cannot be done."""
+"""Where named datasets are kept, and what to do when their files cannot be fetched."""
 
-import sys
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from zoo.errors import ZooError
+import platformdirs
 
-_TIMEOUT_SECONDS = 20
+from zoo import cache, downloads
+from zoo.errors import ZooError
+from zoo.files import PathLike, local_path
+
+
+def data_roots(data_dir: PathLike | None) -> list[Path]:
+    """The folders to look for a named dataset in. Downloads go to the first."""
+    if chosen := data_dir or os.environ.get("ZOO_DATA_DIR"):
+        return [local_path(chosen).absolute()]
+    # Not the cache, because a file here may be someone's only copy. It was the place once.
+    return [Path(platformdirs.user_data_dir("neural-zoo")), cache.folder().absolute() / "data"]
+
+
+def dataset_folder(name: str, data_dir: PathLike | None) -> Path:
+    folders = [root / name for root in data_roots(data_dir)]
+    return next((folder for folder in folders if any(folder.glob("*"))), folders[0])
 
 
 def download(address: str, checksums: Mapping[str, str], folder: Path) -> None:
-    """Fetches files, given with their SHA-256, from under `address`. No partial file is left."""
-    if not checksums:
-        return
-    import pooch
-
-    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=_TIMEOUT_SECONDS)
+    """Fetches files, given with their SHA-256, from under `address`."""
     names = list(checksums)
     for done, name in enumerate(names):
         try:
-            pooch.retrieve(address + name, checksums[name], name, folder, downloader=downloader)
-        except (OSError, ValueError) as error:
+            downloads.download(address + name, checksums[name], folder / name)
+        except downloads.DownloadFailed as error:
             raise ZooError(
-                f"Cannot download {address}{name}: {_cause(error)}. Try again, or put "
+                f"Cannot download {address}{name}: {error}. Try again, or put "
                 f"{', '.join(names[done:])} from {address} in {folder}, packed or unpacked. "
                 "--data_dir or ZOO_DATA_DIR names another folder. The dataset `digits` needs no "
                 "download."
             ) from error
 
 
-def _cause(error: Exception) -> str:
-    import requests
-
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        return f"the server answered {error.response.status_code}"
-    if isinstance(error, requests.RequestException):
-        return "the connection failed"
-    if isinstance(error, OSError):
-        return f"the folder cannot be written ({error.strerror or error})"
-    return "what arrived has the wrong checksum, and may be an error page"
-
-
 def damaged(path: Path, cause: object) -> ZooError:
+    if isinstance(cause, OSError) and cause.errno:  # The file itself may be sound.
+        return ZooError(f"Cannot read {path}: {cause.strerror}.")
     return ZooError(f"{path} is damaged: {cause}. Replace it, or delete it to download it again.")

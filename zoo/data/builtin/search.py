@@ -9,6 +9,7 @@ import numpy as np
 from zoo.config import SearchConfig
 from zoo.data.dataset import SPLITS, Dataset, Examples
 from zoo.data.images import pixels
+from zoo.data.keys import keys_of
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.search import drawing, layouts
 from zoo.data.stores import Drawn
@@ -50,6 +51,12 @@ class Displays(Drawn):
 
     def identities(self, rows: np.ndarray) -> Sequence[object]:
         return rows.tolist()
+
+    def keys(self, rows: np.ndarray) -> np.ndarray:
+        return keys_of(self.stimulus.encode() + code.tobytes() for code in self.codes[rows])
+
+    def numbers(self, rows: np.ndarray) -> None:
+        return None
 
     def digest(self, rows: np.ndarray) -> bytes:
         return hashlib.sha256(self.stimulus.encode() + self.codes[rows].tobytes()).digest()

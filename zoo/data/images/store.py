@@ -3,26 +3,29 @@
 import functools
 import hashlib
 import io
-import logging
 import math
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from zoo.data.images import pixels
-from zoo.data.images.survey import Facts, Survey
+from zoo.data.images import digits, pixels
+from zoo.data.images.survey import Facts, Stamp, Survey
+from zoo.data.keys import image_keys
 from zoo.data.parallel import for_rows
 from zoo.data.preprocessing import Preprocessing
-from zoo.errors import ZooError, listed
+from zoo.errors import ZooError, get_logger, listed
+from zoo.files import protect
 
 MAX_PIXELS = 250_000_000
 
 # Pillow knows more formats, but hands some of them to other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000", "AVIF")
 _DRAFT_MARGIN = 2  # Keeps a reduced JPEG within about one level of the full one, once resized.
+_KEYED_WHOLE = 2**21  # Pixels. A larger JPEG gets its key from an eighth of its size.
 _KEPT_BYTES = 128 * 2**20  # Of a small set's pixels, between checking and loading.
 
 # Pillow's own limit would refuse the 200 megapixels of a phone's camera.
@@ -31,7 +34,7 @@ if Image.MAX_IMAGE_PIXELS:
 
 Item = str | bytes | Image.Image  # A path, a file's contents or an open image.
 
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 
 
 class UnreadableImage(ZooError):
@@ -81,12 +84,21 @@ def refuse_unreadable(problems: Mapping[str, str], skip: bool, any_left: bool, h
 
 
 class ImageStore:
-    """Images of any sizes, decoded when they are read."""
+    """Images of any sizes, decoded when they are read.
 
-    def __init__(self, items: Sequence[Item], names: Sequence[str] | None = None):
-        self.items, self.names = items, names
+    Those with an open scale share one white, or with `own_whites` each has its own, as in format 1.
+    """
+
+    def __init__(
+        self, items: Sequence[Item], names: Sequence[str] | None = None, own_whites: bool = False
+    ):
+        self.items, self.names, self._own_whites = items, names, own_whites
         self._kept: dict[int, Image.Image] = {}
         self._deep = False  # Known once the files are checked.
+        self._checking = threading.RLock()
+        self.may_skip = True  # Whether the caller has a way to skip unreadable files.
+        if names:
+            protect(lambda: [item for item in items if isinstance(item, str)], images=True)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -104,9 +116,10 @@ class ImageStore:
             try:
                 fitted = self._fitted(row, preprocessing)
             except Exception as error:  # Pillow's decoders raise errors of many kinds.
+                skipping = ", or skip it with --skip_unreadable" if self.may_skip else ""
                 raise UnreadableImage(
-                    f"Cannot read the image {self._name(row)} ({_cause(error)}). "
-                    "Repair or remove it, or skip it with --skip_unreadable."
+                    f"Cannot read the image {self._name(row)} ({_cause(error)}). Repair or remove "
+                    f"it{skipping}."
                 ) from error
             result = result.astype(np.result_type(result, fitted), copy=False)
             result[index] = fitted
@@ -117,29 +130,52 @@ class ImageStore:
             return pixels.fit(self._kept[row], preprocessing)
         item = self.items[row]
         if isinstance(item, Image.Image):
-            return pixels.fit(pixels.displayed(item), preprocessing)
+            return self._fit(item, preprocessing)
         with open_image(item) as image:
             if preprocessing.draft:
                 # A square, because the file may be stored on its side.
                 side = math.ceil(max(preprocessing.shape[:2]) / preprocessing.crop_fraction)
-                image.draft(None, (_DRAFT_MARGIN * side, _DRAFT_MARGIN * side))
-            return pixels.fit(pixels.displayed(image), preprocessing)
+                side = digits.WORKING_SIDE if preprocessing.digit else _DRAFT_MARGIN * side
+                image.draft(None, (side, side))
+            return self._fit(image, preprocessing)
+
+    def _fit(self, image: Image.Image, preprocessing: Preprocessing) -> np.ndarray:
+        white = None
+        if pixels.has_open_scale(image) and not (image.mode == "I" and preprocessing.is_dark):
+            with self._checking:  # The first such image has the whole set looked at.
+                white = self.white and max(self.white, preprocessing.white or 0)
+        return pixels.fit(pixels.displayed(image, white), preprocessing)
+
+    @functools.cached_property
+    def white(self) -> float | None:
+        """The one white of the images that have an open scale, if there are any."""
+        scales = [fact.peak for fact in self._facts(np.arange(len(self))) if fact.peak]
+        if self._own_whites or not scales:
+            return None
+        peak, whole_numbers = max(scales)
+        return pixels.white_for(peak, whole_numbers)
 
     def shapes(self, rows: np.ndarray) -> set[tuple[int, ...]]:
-        facts = [self._facts[row] for row in rows]
+        facts = self._facts(rows)
         if not any(fact.shape for fact in facts):
             refuse_unreadable(self.screen(rows)[1], skip=False, any_left=False, how="")
         return {fact.shape for fact in facts if fact.shape}
 
     def identities(self, rows: np.ndarray) -> Sequence[object]:
-        return [self._facts[row].digest for row in rows]
+        return [fact.digest for fact in self._facts(rows)]
+
+    def keys(self, rows: np.ndarray) -> np.ndarray:
+        return np.array([fact.key for fact in self._facts(rows)], np.uint64)
+
+    def numbers(self, rows: np.ndarray) -> None:
+        return None
 
     def digest(self, rows: np.ndarray) -> bytes:
-        return hashlib.sha256(" ".join(self._facts[row].digest for row in rows).encode()).digest()
+        return hashlib.sha256(" ".join(x.digest for x in self._facts(rows)).encode()).digest()
 
     def screen(self, rows: np.ndarray) -> tuple[np.ndarray, dict[str, str]]:
         """The places in `rows` of the readable images, and what is wrong with the others."""
-        problems = [self._facts[row].problem for row in rows]
+        problems = [fact.problem for fact in self._facts(rows)]
         found = {self._name(row): why for row, why in zip(rows, problems, strict=True) if why}
         return np.flatnonzero([not why for why in problems]), found
 
@@ -153,49 +189,65 @@ class ImageStore:
         return status and (str(path), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
     @functools.cached_property
-    def _facts(self) -> list[Facts]:
+    def _survey(self) -> tuple[Survey, list[Stamp], list[Any]]:
         stamps = [self.stamp(row) for row in range(len(self))]
         survey = Survey(stamps)
-        facts: list[Any] = [survey.recall(stamp) for stamp in stamps]
+        return survey, stamps, [survey.recall(stamp) for stamp in stamps]
 
-        def examine(rows: np.ndarray) -> None:
-            for row in rows.tolist():
-                facts[row] = self._examine(row)
-                survey.remember(stamps[row], facts[row])
+    def _facts(self, rows: np.ndarray) -> list[Facts]:
+        """Checks those of `rows` that neither this store nor an earlier job has checked."""
+        with self._checking:
+            survey, stamps, facts = self._survey
 
-        new = np.flatnonzero([fact is None for fact in facts])
-        try:
-            for_rows(examine, new, "Checking")
-        finally:
-            survey.save()
-        self._deep = any(fact.deep for fact in facts)
-        return facts
+            def examine(rows: np.ndarray) -> None:
+                for row in rows.tolist():
+                    facts[row] = self._examine(row)
+                    survey.remember(stamps[row], facts[row])
+
+            if new := sorted({row for row in rows.tolist() if facts[row] is None}):
+                try:
+                    for_rows(examine, np.array(new), "Checking")
+                finally:
+                    survey.save()
+            found = [facts[row] for row in rows.tolist()]
+            self._deep = self._deep or any(fact.deep for fact in found)
+            return found
 
     def _examine(self, row: int) -> Facts:
         try:
             item = self.items[row]
             if isinstance(item, Image.Image):
-                shown = pixels.displayed(item)
-                shape = (shown.height, shown.width, len(shown.mode))
-                return Facts(_content_digest(shown.tobytes()), shape, shown.mode == pixels.DEEP)
+                return self._described(item, item.size, None)[0]
             with open_image(item) as image:
-                width, height = image.size
-                # At an eighth of its size, a JPEG is still parsed to its end. A HEIC file's draft
-                # is only its thumbnail.
-                if image.format != "HEIF":
-                    image.draft(None, (1, 1))
-                drafted = image.size
-                shown = pixels.displayed(image)
-                if drafted == (width, height):
-                    width, height = shown.size
-                    if 4 * width * height * len(self) <= _KEPT_BYTES:
-                        self._kept[row] = shown.copy()
-                elif image.getexif().get(pixels.ORIENTATION, 1) in (5, 6, 7, 8):
-                    width, height = height, width
-            shape = (height, width, len(shown.mode))
-            return Facts(_content_digest(item), shape, shown.mode == pixels.DEEP)
+                size, is_jpeg = image.size, image.format in ("JPEG", "MPO")
+                if is_jpeg and math.prod(size) > _KEYED_WHOLE:
+                    image.draft(None, (1, 1))  # The file is still parsed to its end.
+                facts, shown = self._described(image, size, _content_digest(item))
+                # A JPEG may be read at a reduced size later, which gives other pixels.
+                if not (is_jpeg or facts.peak) and 4 * math.prod(size) * len(self) <= _KEPT_BYTES:
+                    self._kept[row] = shown.copy()
+            return facts
         except Exception as error:  # Pillow's decoders raise errors of many kinds.
-            return Facts(f"unreadable {row}", None, problem=_cause(error))
+            return Facts(f"unreadable {row}", row, None, problem=_cause(error))
+
+    def _described(
+        self, image: Image.Image, size: tuple[int, int], digest: str | None
+    ) -> tuple[Facts, Image.Image]:
+        """`size` is the image's own, from before any draft."""
+        drafted, is_open = image.size != size, pixels.has_open_scale(image)
+        shown = pixels.displayed(image, 255.0 if is_open and not self._own_whites else None)
+        deep = shown.mode == pixels.DEEP
+        values = np.asarray(pixels.upright(image) if deep else shown)
+        peak = (float(values.max()), image.mode == "I") if is_open else None
+        if peak and not peak[0] <= (pixels.WHITE_OF_16_BITS if peak[1] else 255):
+            raise ValueError(f"values up to {peak[0]:g} have no clear white")
+        if not drafted:
+            size = shown.size
+        elif pixels.orientation(image) in (5, 6, 7, 8):
+            size = size[::-1]
+        shape = (size[1], size[0], len(shown.mode))
+        digest = digest or _content_digest(shown.tobytes())
+        return Facts(digest, int(image_keys(values[None])[0]), shape, deep, peak), shown
 
 
 def _content_digest(item: str | bytes) -> str:

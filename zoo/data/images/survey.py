@@ -1,7 +1,5 @@
 """Remembers what checking found out about image files, so that a resume need not look again."""
 
-import contextlib
-import hashlib
 import json
 import os
 import threading
@@ -9,9 +7,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zoo.config import cache_dir
-from zoo.errors import ZooError
-from zoo.files import replacing
+import numpy as np
+
+from zoo import cache
 
 SECONDS_BETWEEN_SAVES = 30  # A long check then gets further after each pre-emption.
 
@@ -19,9 +17,11 @@ Stamp = tuple[str, str] | None  # A file's path, and a text that changes when th
 
 
 class Facts(NamedTuple):
-    digest: str
+    digest: str  # Of the file's bytes.
+    key: int  # Of its pixels.
     shape: tuple[int, ...] | None  # (height, width, channels) as displayed, if it is readable.
     deep: bool = False  # It has more than 8 bits.
+    peak: tuple[float, bool] | None = None  # On an open scale: the largest value; is it integer?
     problem: str | None = None
 
 
@@ -31,31 +31,30 @@ class Survey:
     def __init__(self, stamps: Sequence[Stamp]):
         paths = [stamp[0] for stamp in stamps if stamp] or [""]
         folder = os.path.commonpath([min(paths), max(paths)])
-        name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
-        self.path = cache_dir() / "surveys-2" / f"{name}.json"
-        try:
-            self.known = json.loads(self.path.read_bytes())
-        except (OSError, ValueError):
-            self.known = {}
+        self._key = cache.key_of(folder)
+        entry = cache.load("surveys", self._key)
+        self.known = json.loads(entry["files"].tobytes()) if entry else {}
         self._new: dict[str, tuple[object, ...]] = {}
         self._lock, self._saved_at = threading.Lock(), time.monotonic()
 
     def recall(self, stamp: Stamp) -> Facts | None:
         if stamp is None or stamp[0] not in self.known:
             return None
-        version, digest, deep, *shape = self.known[stamp[0]]
-        return Facts(digest, tuple(shape), deep) if version == stamp[1] else None
+        version, digest, key, shape, deep, peak = self.known[stamp[0]]
+        if version != stamp[1]:
+            return None
+        return Facts(digest, key, tuple(shape), deep, peak and tuple(peak))
 
     def remember(self, stamp: Stamp, facts: Facts) -> None:
         """Unreadable files are not remembered: the fault may have been the network's."""
         if stamp and facts.shape:
             with self._lock:
-                self._new[stamp[0]] = (stamp[1], facts.digest, facts.deep, *facts.shape)
+                self._new[stamp[0]] = (stamp[1], *facts[:-1])
                 if time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
                     self.save()
 
     def save(self) -> None:
         if self._new:
-            with contextlib.suppress(ZooError), replacing(self.path) as draft:
-                draft.write_text(json.dumps(self.known | self._new), encoding="ascii")
+            text = json.dumps(self.known | self._new).encode()
+            cache.store("surveys", self._key, files=np.frombuffer(text, np.uint8))
         self._saved_at = time.monotonic()

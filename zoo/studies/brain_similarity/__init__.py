@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -18,6 +17,7 @@ from zoo.data.inputs import as_examples
 from zoo.data.rdms import read_rdms
 from zoo.errors import ZooError, listed
 from zoo.evaluation.classification import wilson_interval
+from zoo.files import local_path
 from zoo.interpret.kendall import noise_ceiling, tau_a
 from zoo.interpret.rsa import Draws, compare
 from zoo.models.calling import Pooling, initialize
@@ -91,7 +91,7 @@ def _measurements(settings: Settings) -> tuple[Examples, dict[str, np.ndarray]]:
     if not settings.images:
         raise ZooError(WHAT_TO_GIVE)
     images = as_examples(settings.images, CANVAS)
-    files = [*map(Path, settings.rdms)] or sorted(Path(settings.images).expanduser().glob("*.npy"))
+    files = [*map(local_path, settings.rdms)] or sorted(local_path(settings.images).glob("*.npy"))
     if not files:
         raise ZooError(WHAT_TO_GIVE)
     distinct = len({file.stem for file in files}) == len(files)

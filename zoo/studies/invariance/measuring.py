@@ -12,6 +12,7 @@ from zoo.api import resolving, starting
 from zoo.api.assembling import Assembly
 from zoo.config import Recipe
 from zoo.data.dataset import Dataset, Examples
+from zoo.data.sources import ARRAYS
 from zoo.evaluation.classification import wilson_interval
 from zoo.studies import fitting
 from zoo.studies.invariance.settings import ARCHITECTURES, BASELINE
@@ -58,9 +59,9 @@ def measure(task: Task, seed: int, workspace: Workspace) -> dict[str, dict[str, 
     data = [list(task.training), [each.fingerprint for each in (*task.training.values(), scored)]]
     runs = {}
     for model in task.models:
-        asked = {"model": model, "dataset": resolving.ARRAYS, "seed": seed, **task.recipe}
+        asked = {"model": model, "dataset": ARRAYS, "seed": seed, **task.recipe}
         asked["architecture"] = ARCHITECTURES.get(model, {})
-        recipe, _ = resolving.resolve(recipes.from_settings(asked))
+        recipe = resolving.resolve(recipes.from_settings(asked)).recipe
         runs[model] = workspace.remember(
             model, [recipe.model_dump(mode="json"), data], functools.partial(_trained, task, recipe)
         )

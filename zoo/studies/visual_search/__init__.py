@@ -1,12 +1,12 @@
 """Does a convolutional network's search get worse with set size, as people's does?"""
 
 import functools
-import logging
 from typing import Any
 
 from zoo.config import DataConfig
 from zoo.data.dataset import Dataset
 from zoo.data.sources import open_dataset
+from zoo.errors import get_logger
 from zoo.reports.findings import Findings
 from zoo.studies.visual_search import heads, report
 from zoo.studies.visual_search.features import Backbone
@@ -15,7 +15,7 @@ from zoo.studies.workspace import Workspace
 
 __all__ = ["QUICK", "Settings", "run"]
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def run(settings: Settings, workspace: Workspace) -> Findings:

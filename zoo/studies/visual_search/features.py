@@ -1,21 +1,18 @@
 """A frozen backbone's response to every display, computed once and kept on disk."""
 
 import functools
-import logging
 import math
 import os
 from collections.abc import Iterator
 
 import numpy as np
 
-from zoo.api.network import Network, load
-from zoo.checkpoints.description import Weights
-from zoo.checkpoints.fit import check_fit
+from zoo.api.network import as_network
 from zoo.data.dataset import Dataset, Examples
-from zoo.errors import unknown
+from zoo.errors import get_logger, unknown
 from zoo.studies.workspace import Workspace, fingerprint_of
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 DISPLAYS_A_PART = 512  # The most work that an interruption loses.
 
@@ -24,13 +21,7 @@ class Backbone:
     """A network up to `layer`, by default its last map, looking at displays of `size` pixels."""
 
     def __init__(self, checkpoint: str, size: int, layer: str | None) -> None:
-        whole = load(checkpoint)
-        preprocessing = whole.description.preprocessing
-        shape = (size, size, preprocessing.shape[-1])
-        resized = {"preprocessing": preprocessing.model_copy(update={"shape": shape})}
-        weights = Weights(whole.description.model_copy(update=resized), whole.variables)
-        check_fit(whole.module, weights, checkpoint, f"Use image_size={preprocessing.shape[0]}.")
-        self.network = Network(weights, checkpoint)
+        self.network = as_network(checkpoint).resized(size)
         harness = self.network.harness()
         shapes = harness.runner.activation_shapes(harness.variables)
         maps = [name for name in harness.layers if len(shapes[name]) > 1]

@@ -1,0 +1,134 @@
+"""What each column of a table or data frame is: a feature, an identifier, or a group."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zoo.config import DataConfig
+from zoo.errors import ZooError, listed
+
+INDEX = "index"  # Among an example's ids, its place in the user's table, from 0.
+
+_NUMBERED = r"[ _.-]?(id|no\.?|nr|num|number|code)"
+# The row numbers that people, pandas and R write.
+_COUNTER = re.compile(
+    r"(?i)|#|idx|index|row|unnamed: ?[\d.]+|level_0|\.\.\.1|(row|s|sr)" + _NUMBERED
+)
+_SUBJECT = re.compile(
+    rf"(?i)(subject|subj|patient|participant|person|speaker)({_NUMBERED})?|pid|"
+    rf"(sub|lesion|animal|mouse|user|customer){_NUMBERED}"
+)
+_IDENTIFIER = re.compile(r"(?i:id|uid|uuid|.*[ _.-]id|id[ _.-].*)|.*[a-z](Id|ID)")
+_FORMAT_1_IDENTIFIER = re.compile(r"(?i:|#|id|idx|index|row|unnamed: ?0|.*[ _.-]id)|.*[a-z](Id|ID)")
+_FEWEST_COUNTED = 20  # Fewer rows can rise steadily by chance.
+
+Cells = Sequence[Any] | np.ndarray
+
+
+class Roles(NamedTuple):
+    """Places in the header. Every group is also an identifier."""
+
+    features: list[int]
+    identifiers: list[int]
+    groups: list[int]
+    subjects: list[int]  # The groups that the user's own splits must keep apart too.
+    settings: set[str]  # The keys of `DataConfig` that had an effect.
+
+
+def assign_roles(
+    header: Sequence[str],
+    columns: Sequence[Cells],
+    others: Sequence[int | None],
+    config: DataConfig,
+    labels: np.ndarray | None = None,
+    known: Sequence[str] | None = None,
+) -> Roles:
+    """Sorts out the columns besides `others`. `known` are a trained model's features, in order."""
+    places = {name.casefold(): place for place, name in enumerate(header)}
+    used: set[str] = set()
+
+    def named(key: str, names: Sequence[str]) -> list[int]:
+        if all(name.casefold() in places for name in names):
+            used.add(key)
+        return [places[name.casefold()] for name in names if name.casefold() in places]
+
+    chosen = named("group_column", [config.group_column] if config.group_column else [])
+    dropped, kept = (named(key, getattr(config, key)) for key in ("drop_columns", "keep_columns"))
+    rest = [place for place in range(len(header)) if place not in others]
+    identifiers = [p for p in rest if p in chosen or _is_named_as_identifier(header[p])]
+    if known is None:
+        features = [p for p in rest if p in kept or p not in (*identifiers, *dropped)]
+        counters = [p for p in features if p not in kept and _counts_rows(columns[p])]
+        if len(counters) < len(features):  # A lone column is the feature, whatever it is like.
+            features = [place for place in features if place not in counters]
+            identifiers = sorted(identifiers + counters)
+    else:
+        features = _places_of(known, header)
+        used -= {"drop_columns"} if set(dropped) & set(features) else set()
+        used -= {"keep_columns"} if set(kept) - set(features) else set()
+    if config.group_column == "" or chosen:
+        return Roles(features, identifiers, chosen, chosen, used)
+    usable = [place for place in identifiers if _could_group(header[place], columns[place], labels)]
+    subjects = [place for place in usable if _SUBJECT.fullmatch(header[place])]
+    repeated = [place for place in usable if len(set(columns[place])) < len(columns[place])]
+    return Roles(features, identifiers, subjects or repeated, subjects, used)
+
+
+def format_1_features(header: Sequence[str], others: Sequence[int | None]) -> list[int]:
+    """The features of a run of format 1, which must go on with the same ones."""
+    kept = (place for place, name in enumerate(header) if not _FORMAT_1_IDENTIFIER.fullmatch(name))
+    return [place for place in kept if place not in others]
+
+
+def ids_of(header: Sequence[str], columns: Sequence[Cells], roles: Roles) -> dict[str, np.ndarray]:
+    """Each row's place and identifiers, by which users find it again."""
+    ids = {INDEX: np.arange(len(columns[0]))}
+    for place in roles.identifiers:
+        ids[id_name(header[place])] = np.array(columns[place], object)
+    return ids
+
+
+def id_name(title: str) -> str:
+    return f"table_{title or INDEX}" if title in ("", INDEX) else title
+
+
+def _places_of(known: Sequence[str], header: Sequence[str]) -> list[int]:
+    titles = [name.casefold() for name in header]
+    if missing := [name for name in known if name.casefold() not in titles]:
+        raise ZooError(
+            f"The model was trained with the columns {listed(missing)}, which the table lacks. It "
+            f"has {listed(header)}."
+        )
+    return [titles.index(name.casefold()) for name in known]
+
+
+def _is_named_as_identifier(title: str) -> bool:
+    return any(kind.fullmatch(title) for kind in (_COUNTER, _SUBJECT, _IDENTIFIER))
+
+
+def _counts_rows(cells: Cells) -> bool:
+    """Whole numbers, all different, that rise or fall throughout or are mostly consecutive.
+
+    In a table that is, or once was, sorted by label, they give the label away.
+    """
+    try:
+        first = np.array(cells[:_FEWEST_COUNTED], float)
+        if len(np.unique(first)) < _FEWEST_COUNTED or (first != first.round()).any():
+            return False
+        values = np.array(cells, float)
+    except (TypeError, ValueError):
+        return False
+    if not np.isfinite(values).all() or (values != values.round()).any():
+        return False
+    steps, gaps = np.diff(values), np.diff(np.sort(values))
+    return bool(gaps.all() and ((steps > 0).all() or (steps < 0).all() or np.median(gaps) == 1))
+
+
+def _could_group(title: str, cells: Cells, labels: np.ndarray | None) -> bool:
+    """Not a column that follows from the label, such as `class_id`: no class could be divided."""
+    if _COUNTER.fullmatch(title) or not _is_named_as_identifier(title):
+        return False
+    classes = np.zeros(len(cells), int) if labels is None else labels
+    return len(set(zip(map(str, cells), classes.tolist(), strict=True))) > len(np.unique(classes))

@@ -1,0 +1,19 @@
+"""Why a `data.*` setting had no effect on a dataset."""
+
+from zoo.config import DataConfig
+from zoo.data.dataset import Dataset
+
+
+def unused_data_settings(dataset: Dataset) -> dict[str, str]:
+    """A reason for every key that no reader has reported using. A new key is so until one does."""
+    name = dataset.name
+    has_val = "val" in dataset.splits and not dataset.drawn
+    reasons = dict.fromkeys(DataConfig.model_fields, f"it does not apply to {name}")
+    reasons |= {key: f"{name} has no such column to use" for key in reasons if "column" in key}
+    reasons |= {
+        "holdout": f"{name} has a validation split" if has_val else f"{name} has no train split",
+        "holdout_seed": f"no validation split is drawn from {name}",
+        "search": "it is for the search: datasets",
+        "class_folders": f"the classes of {name} can be read in only one way",
+    }
+    return {key: reason for key, reason in reasons.items() if key not in dataset.settings_used}
