@@ -138,9 +138,10 @@ def compare(name: str, folder: Path, rounds: int) -> dict[str, Any]:
     from zoo.checkpoints.catalog import PUBLISHED
     from zoo.checkpoints.downloads import from_hub
 
-    from_hub(PUBLISHED[name].source, PUBLISHED[name].file).read_bytes()  # Into the page cache.
+    entry = PUBLISHED[name]
+    from_hub(entry.source, entry.file, entry.sha256, entry.revision).read_bytes()  # Warms it.
     if "clip" in name:
-        from_hub(PUBLISHED[name].source, "tokenizer.json")
+        from_hub(entry.source, "tokenizer.json", entry.tokenizer_sha256, entry.revision)
     with worker("ours", name, folder) as first:  # No compiled program is cached yet.
         row = {"weights": name, **first.memory, "first_start_seconds": first.start_seconds}
     with worker("peer", name, folder) as peer, worker("ours", name, folder) as ours:

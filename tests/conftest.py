@@ -16,6 +16,11 @@ def private_cache(tmp_path_factory):
     os.environ["XDG_DATA_HOME"] = str(shared / "data")
 
 
+@pytest.fixture(autouse=True)
+def no_pause_between_retries(monkeypatch):
+    monkeypatch.setattr("zoo.downloads.RETRY_SECONDS", (0, 0, 0))
+
+
 def folder_from(variable):
     if not os.environ.get(variable):
         pytest.skip(f"{variable} does not name the folder of large test data")
@@ -37,6 +42,12 @@ def prepared_data():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("weights") and os.environ.get("ZOO_TEST_WEIGHTS") != "1":
         pytest.skip("downloads published weights; set ZOO_TEST_WEIGHTS=1")
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing a run's report takes longer than a tiny run does."""
+    monkeypatch.setattr("zoo.api.train.write_run_report", lambda *_: None)
 
 
 @pytest.fixture

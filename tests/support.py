@@ -58,6 +58,33 @@ def write_folder(root, names, each=8, seed=0, keep=None):
     return root
 
 
+def noise(count, seed=0):
+    """Random pixels in two classes, on which any honest score is near 50%."""
+    images = np.random.default_rng(seed).integers(0, 256, (count, 8, 8), dtype=np.uint8)
+    return images, np.arange(count) % 2
+
+
+def write_noise(root, count, seed=0):
+    for row, (image, label) in enumerate(zip(*noise(count, seed), strict=True)):
+        (root / "ab"[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(root / "ab"[label] / f"{seed}-{row}.png")
+    return root
+
+
+def write_table(path, **columns):
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+def memorize(dataset, workdir, **options):
+    """A network that learns every one of a few hundred examples by heart."""
+    settings = {"architecture.hidden": [128], "checkpoints.initial": False, "evaluations": 1}
+    options["set"] = settings | options.get("set", {})
+    usual = {"steps": 150, "batch_size": 32, "learning_rate": 0.01}
+    return zoo.train("mlp", dataset, workdir=workdir, **usual | options)
+
+
 def same_bits(first, second):
     equal = jax.tree.map(np.array_equal, jax.device_get(first), jax.device_get(second))
     return all(jax.tree.leaves(equal))

@@ -148,14 +148,16 @@ def input_path(path: PathLike) -> Path:
 def check_output(path: PathLike | None, *endings: str) -> str:
     """Refuses, before any work, an output that `replacing` would refuse or has another ending.
 
-    Returns its ending. A stream such as /dev/stdout takes the first of `endings`.
+    Returns its ending. A name without one, such as /dev/stdout, takes the first of `endings`.
     """
     if path is None:
         return ""
     target = local_path(path)
     ending = target.suffix.lower()
+    if endings and not ending:
+        ending = endings[0]
     if _is_stream(target):
-        return ending if ending in endings or not endings else endings[0]
+        return ending
     _refuse_to_replace(path)
     if endings and ending not in endings:
         raise ZooError(f"Cannot write {path} in the format that it names. {_choice(endings)}")

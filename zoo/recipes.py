@@ -175,7 +175,9 @@ def refuse_unused(
     for key, value in flattened(settings.model_dump()):
         parts = key.split(".")
         found = (reasons.get(".".join(parts[:end])) for end in range(len(parts), 0, -1))
-        if value not in (defaults.get(key), {}) and (reason := next(filter(None, found), None)):
+        if value not in (defaults.get(key), {}, None) and (
+            reason := next(filter(None, found), None)
+        ):
             raise ZooError(f"{prefix}{key} = {value!r} would have no effect, as {reason}.")
 
 

@@ -34,8 +34,8 @@ def test_the_loss_per_class_is_that_of_a_net_without_those_weights(net):
 
 def test_without_a_whole_layer_it_is_at_chance_on_its_held_out_data(net):
     effect = zoo.ablate(net, "conv2")
-    assert (effect["examples"], effect["before"]["accuracy"]) == (12, 1)
-    assert effect["after"]["accuracy"] == pytest.approx(1 / 3)
+    assert (effect["examples"], effect["before"]["accuracy"]) == (16, 1)
+    assert sorted(effect["after"]["per_class_accuracy"].values()) == [0, 0, 1]
 
 
 def test_a_patch_has_the_gradient_of_its_units_weights(net):

@@ -39,17 +39,17 @@ def test_a_size_beyond_memory_is_a_row_and_the_sweep_goes_on(on_cpu, monkeypatch
 
 
 def test_a_containers_limit_counts_as_the_memory(on_cpu, monkeypatch, tmp_path):
-    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
-    memory.CONTAINER_LIMIT.write_text("max\n")
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [limit := tmp_path / "memory.max"])
+    limit.write_text("max\n")
     assert memory.free_memory() > 2**20
-    memory.CONTAINER_LIMIT.write_text("1048576\n")
+    limit.write_text("1048576\n")
     assert zoo.benchmark("mlp", 8, set=SMALL)[0]["error"] == "out of memory"
 
 
 def test_real_data_needs_labels_and_a_whole_batch_only_for_training(band_folder):
     options = {"seconds": 0.01, "set": SMALL}
     (row,) = zoo.benchmark("mlp", 128, dataset=band_folder, **options)
-    assert row["error"] == "the data has only 54 training examples"
+    assert row["error"] == "the data has only 52 training examples"
     with pytest.raises(zoo.ZooError, match="have no labels"):
         zoo.benchmark("mlp", 8, dataset=band_folder / "a", **options)
     (row,) = zoo.benchmark("mlp", 128, mode="infer", dataset=band_folder / "a", **options)

@@ -32,7 +32,7 @@ def net(table, tmp_path_factory):
 
 def test_a_table_of_few_distinct_captions_is_learnt(net):
     result = zoo.evaluate(net)
-    assert (result["task"], result["split"], result["examples"]) == ("retrieval", "val", 6)
+    assert (result["task"], result["split"], result["examples"]) == ("retrieval", "val", 8)
     assert result["image_to_text_recall@1"] == result["text_to_image_recall@1"] == 1
     assert zoo.evaluate(net, split="all")["truncated_captions"] == 1
     first = RunFolder(net.name).read_metrics()[0]
@@ -46,8 +46,31 @@ def test_class_names_make_a_classifier(net):
         net, (images, np.array(NAMES)[labels]), templates=["a {} band", "{} band"]
     )
     assert (result["task"], result["accuracy"]) == ("zero_shot", 1)
-    with pytest.raises(zoo.ZooError, match="--classes"):
+    with pytest.raises(zoo.ZooError, match=r'classes=\["cat", "dog"\]'):
         net.predict(images)
+    with pytest.raises(zoo.ZooError, match="has top more than once"):
+        net.predict(images, [*NAMES, "top"])
+
+
+def test_wordnet_ids_are_prompted_as_their_names(net):
+    images, ids = bands(3)[0], ["n07749582", "n07745940", "n00000001_top"]
+    expected = net.predict(images, ["lemon", "strawberry", "top"])
+    np.testing.assert_array_equal(net.predict(images, ids), expected)
+    with pytest.raises(zoo.ZooError, match="n00000001 are WordNet ids from outside"):
+        net.predict(images, ["top", "n00000001"])
+
+
+def test_a_folder_that_is_one_class_is_not_scored(net, tmp_path):
+    with pytest.raises(zoo.ZooError, match="all of the class 'images'"):
+        zoo.evaluate(net, write_folder(tmp_path, ["images"], seed=5))
+
+
+def test_an_image_is_a_query_and_search_needs_no_cache(net, table, monkeypatch):
+    monkeypatch.setenv("ZOO_CACHE_DIR", str(table / "cache"))
+    query = str(table.parent / "middle" / "1.png")
+    assert zoo.search(net, table.parent, query)[0] == {"file": query, "score": pytest.approx(1)}
+    with pytest.raises(zoo.ZooError, match=r"no file or folder 'absent\.jpg'"):
+        zoo.search(net, table.parent, "absent.jpg")
 
 
 def test_a_text_embeds_the_same_alone_and_beside_a_longer_one(net):

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -33,8 +34,8 @@ def test_training_examples_are_scored_only_on_request(net, band_folder, tmp_path
     moved = shutil.copytree(band_folder, tmp_path / "moved")
     for dataset in (None, band_folder, moved):
         result = zoo.evaluate(net, dataset)
-        assert (result["split"], result["examples"]) == ("val", 12)
-    assert zoo.evaluate(net, split="train")["examples"] == 48
+        assert (result["split"], result["examples"]) == ("val", 16)
+    assert zoo.evaluate(net, split="train")["examples"] == 44
     assert zoo.evaluate(net, split="all", limit=50)["examples"] == 50
     with pytest.raises(zoo.ZooError, match="no split 'test'"):
         zoo.evaluate(net, split="test")
@@ -43,9 +44,9 @@ def test_training_examples_are_scored_only_on_request(net, band_folder, tmp_path
 def test_changed_data_cannot_leak_training_examples_into_the_score(tmp_path):
     data = write_folder(tmp_path / "data", ["a", "b"], each=10)
     net = zoo.train("perceptron", data, steps=2, workdir=tmp_path / "run")
-    (data / "a" / "0.png").unlink()
-    with pytest.raises(zoo.ZooError, match="has changed since training"):
-        zoo.evaluate(net)
+    before = zoo.evaluate(net)
+    Path(zoo.extract(net, "logits", split="train")["files"][0]).unlink()
+    assert zoo.evaluate(net) == before
 
 
 def test_classes_are_matched_by_name(net, tmp_path, caplog):

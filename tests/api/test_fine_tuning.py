@@ -8,6 +8,7 @@ import pytest
 import zoo
 from tests.support import bands, same_bits, write_folder
 from zoo.api import trunk
+from zoo.api.resolving import resolve
 from zoo.checkpoints.run_folder import RunFolder
 from zoo.evaluation.runner import Runner
 
@@ -29,6 +30,38 @@ def test_other_classes_get_a_new_head_even_if_as_many(band_run, tmp_path):
         zoo.train(dataset=data, init_from=band_run, freeze="logits", workdir=tmp_path / "other")
     with pytest.raises(zoo.ZooError, match="holds lenet, not mlp"):
         zoo.train("mlp", data, init_from=band_run, workdir=tmp_path / "other")
+
+
+def test_another_source_is_another_run(tmp_path, monkeypatch, no_report):
+    monkeypatch.chdir(tmp_path)
+
+    def fine_tune(seed, **options):
+        shutil.rmtree("base", ignore_errors=True)
+        zoo.train(
+            "perceptron", "or", workdir="base", steps=1, set={"rule": "delta"}, learning_rate=seed
+        )
+        return zoo.train(init_from="base", dataset="or", steps=1, **options).name
+
+    assert fine_tune(1) != fine_tune(2)
+    fine_tune(1, workdir="child")
+    with pytest.raises(zoo.ZooError, match=r"weights in .*base have changed since child began"):
+        fine_tune(2, workdir="child")
+
+
+def test_augmentation_shortens_a_run_that_trains_only_a_head(band_run):
+    source = zoo.load(band_run).weights
+    source = source._replace(description=source.description.model_copy(update={"source": "hub"}))
+    asked = {"init_from": str(band_run), "freeze": "conv*,fc1"}
+    plain, flipped = (
+        resolve(asked | more, source).recipe for more in ({}, {"augment": {"flip": True}})
+    )
+    assert (plain.epochs, plain.fewest_steps, flipped.epochs, flipped.fewest_steps) == (
+        100,
+        1000,
+        5,
+        40,
+    )
+    assert resolve(asked | {"augment": {"flip": True}}, source, format_1=True).recipe.epochs == 100
 
 
 def test_a_cached_trunk_trains_as_a_recomputed_one_does(band_run, tmp_path, monkeypatch, caplog):

@@ -23,7 +23,7 @@ def test_tiles_make_the_correlation_distance_in_memory_and_on_disk(tmp_path, mon
 def test_mistakes_leave_no_file(tmp_path):
     for features, name, message in (
         ([[1, 2], [3, np.nan]], "a.npy", "Row 1 has a value that is not finite"),
-        ([[1, 2], [3, 4]], "a.npz", r"\.npy file"),
+        ([[1, 2], [3, 4]], "a.npz", r"End it in \.npy"),
         ([[1], [2]], "a.npy", "two or more numbers"),
         ("features.npz", "a.npy", "read_features"),
         ({"conv5": np.eye(3)}, "a.npy", "read_features"),

@@ -9,7 +9,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import zoo
-from tests.support import TINY_LENET, bands, contents, same_bits, write_folder
+from tests.support import TINY_LENET, bands, contents, same_bits, write_folder, write_table
 from zoo.checkpoints.run_folder import RunFolder
 from zoo.training.step import Step
 
@@ -125,7 +125,7 @@ def test_best_is_the_step_with_the_highest_validation_score(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"steps": 91}, r"steps = 90, not 91.*--init_from"),
+        ({"steps": 91}, r"steps = 90, not 91.*init_from="),
         ({"model": "mlp"}, "different recipe"),
         ({"seed": 1}, "seed = 0, not 1"),
     ],
@@ -198,9 +198,7 @@ def test_alexnet_overfits_a_small_set_at_224_pixels(reference_data, tmp_path):
     assert zoo.evaluate(net, data, split="train")["accuracy"] == 1
 
 
-def test_copies_of_held_out_files_are_left_out_unless_the_run_began_with_them(
-    tmp_path, monkeypatch
-):
+def test_copies_of_held_out_files_are_left_out_also_in_format_1(tmp_path, no_report):
     write_folder(tmp_path / "data" / "train", ["a", "b"], each=5)
     write_folder(tmp_path / "data" / "val", ["a", "b"], each=2, seed=1)
     shutil.copy(tmp_path / "data/val/a/0.png", tmp_path / "data/train/a/copy.png")
@@ -212,10 +210,48 @@ def test_copies_of_held_out_files_are_left_out_unless_the_run_began_with_them(
         return description.step, description.left_out
 
     assert [steps_of("new"), steps_of("new")] == [(10, 1)] * 2
-    with monkeypatch.context() as patch:
-        patch.setattr("zoo.api.train.without_leaks", lambda dataset: dataset)
-        assert steps_of("old") == (11, 0)
-    assert steps_of("old") == (11, 0)
+    stored = tmp_path / "new" / "checkpoints" / "0" / "_CHECKPOINT_METADATA"
+    stored.write_text(stored.read_text().replace('"format_version": 2', '"format_version": 1'))
+    assert steps_of("new") == (10, 1)
+    stored.write_text(stored.read_text().replace('"left_out": 1', '"left_out": 0'))
+    assert steps_of("new") == (11, 0)  # It began with the copy, and goes on with it.
+
+
+def test_what_was_understood_is_printed_before_the_first_step(tmp_path, capsys, no_report):
+    rows = np.arange(60)
+    columns = {"patient_id": rows // 2, "age": rows % 7, "mass": np.sin(rows), "label": rows // 20}
+    table = write_table(
+        tmp_path / "t.csv", **columns, split=np.where(rows % 10 < 8, "train", "test")
+    )
+    zoo.train("perceptron", table, steps=1, workdir=tmp_path / "run")
+    assert capsys.readouterr().err.splitlines()[1:5] == [
+        "  splits   train 48, test 12",
+        "  classes  3, with examples in train/test: 0 (16/4), 1 (16/4), 2 (16/4)",
+        "  columns  age, mass",
+        "  input    rows of 2 numbers",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("labels", "splits", "message"),
+    [
+        (np.arange(40) / 4, ["train"], r'decimal numbers.*task="regress".*task="classify"'),
+        (["rust scab", "scab rust"] * 20, ["train"], r'task="multilabel".*task="classify"'),
+        (["a", "x", "b", "y"] * 10, ["train", "test"], "share no class: train has a, b"),
+        (["a", "a", "b", "a"] * 10, ["train", "test"], "test split .* only the class a"),
+    ],
+)
+def test_labels_that_cannot_be_learnt_or_scored_are_refused(labels, splits, message, tmp_path):
+    columns = {"a": np.sin(np.arange(40)), "label": labels, "split": np.resize(splits, 40)}
+    with pytest.raises(zoo.ZooError, match=message):
+        zoo.train("perceptron", write_table(tmp_path / "t.csv", **columns), workdir=tmp_path / "r")
+
+
+def test_numbers_are_classes_on_request(tmp_path, no_report):
+    net = zoo.train(
+        "perceptron", (bands(20)[0], [0.5, 1.5] * 10), task="classify", steps=1, workdir=tmp_path
+    )
+    assert net.classes == ["0.5", "1.5"]
 
 
 def test_one_step_opens_away_from_its_run(band_run, tmp_path):

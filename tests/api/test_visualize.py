@@ -102,7 +102,7 @@ def test_filters_are_the_first_layers_weights(net, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--layer of: conv1, pool1"),
+        ({}, "`layer` of: conv1, pool1"),
         ({"layer": "layer4"}, "Choose from: conv1, pool1"),
         ({"layer": "conv2", "units": "0-8"}, "no unit 0-8 in conv2, whose units are 0 to 7"),
         ({"layer": "conv2", "units": -1}, "0 to 7"),
@@ -114,13 +114,16 @@ def test_filters_are_the_first_layers_weights(net, tmp_path):
         ({"layer": "fc1", "direction": np.zeros(24)}, "not all zeros"),
         ({"layer": "fc1", "direction": "none.npy"}, r"none\.npy"),
         ({"layer": "conv1", "facet": "."}, "none before it"),
-        ({"layer": "conv2", "set": ["lower_layer=fc1"]}, "Choose from: conv1, pool1."),
+        (
+            {"layer": "conv2", "set": ["lower_layer=fc1", "variations=2"]},
+            "Choose from: conv1, pool1.",
+        ),
         ({"layer": "conv2", "steps": 0}, "steps = 0"),
         ({"layer": "conv2", "output": "x.gif"}, r"\.png"),
         ({"layer": "conv2", "text": "a"}, "stand alone"),
-        ({"layer": "conv2", "filters": True}, "only --units"),
+        ({"layer": "conv2", "filters": True}, "only `units`"),
         ({"layer": "conv2", "top": -1}, "from 0 to 64"),
-        ({"layer": "conv2", "dataset": "digits"}, "--top or --facet"),
+        ({"layer": "conv2", "dataset": "digits"}, "`top` or `facet`"),
         ({"text": "a band"}, "reads no text"),
         ({"classes": "a,z"}, "Unknown class 'z'"),
     ],

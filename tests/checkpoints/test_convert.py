@@ -74,7 +74,7 @@ def test_alexnet_from_a_pytorch_file_equals_torchvisions(torch, tmp_path):
     peer = pytest.importorskip("torchvision").models.alexnet().eval()
     path = tmp_path / "alexnet.pth"
     torch.save(peer.state_dict(), path)
-    description, variables = load_published(f"alexnet:{path}")
+    description, variables, _ = load_published(f"alexnet:{path}")
     path.unlink()
     module = create_model(description.model, **description.architecture)
     layers = {"conv1.pre": "features.0", "pool2": "features.5", "pool5": "features.12"}

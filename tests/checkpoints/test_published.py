@@ -36,7 +36,7 @@ def load(tmp_path):
 
 def test_a_local_file_takes_the_published_preprocessing_and_classes(load, resnet_tensors):
     head = np.random.default_rng(0).normal(size=(1000, 512)).astype(ml_dtypes.bfloat16)
-    description, variables = load(resnet_tensors | {"fc.weight": head})
+    description, variables, _ = load(resnet_tensors | {"fc.weight": head})
     assert description.preprocessing.crop_fraction == 0.95
     assert (description.classes[388], description.licence) == ("giant panda", None)
     assert description.architecture["num_classes"] == 1000

@@ -77,7 +77,7 @@ def test_one_hot_labels_are_understood():
     ("pair", "message"),
     [
         ((IMAGES, LABELS[:5]), "one label each"),
-        ((IMAGES, LABELS / 4), "label 0 is 2.5"),
+        ((IMAGES, np.ones((6, 3))), "Multi-label and regression targets are not supported"),
         ((IMAGES, ["a", None, "a", "b", "b", "b"]), "label 1 is None"),
         ((IMAGES, ["a", float("nan"), "a", "b", "b", "b"]), "label 1 is nan"),
         (([[0, 1], [np.nan, 1]], [0, 1]), "example 1 holds NaN"),

@@ -83,7 +83,7 @@ def test_a_bad_download_leaves_nothing_and_a_retry_works(served_mnist, tmp_path)
     path = served_mnist / "train-images-idx3-ubyte.gz"
     content = path.read_bytes()
     path.write_text("<html>Quota exceeded</html>")
-    with pytest.raises(ZooError, match="wrong checksum"):
+    with pytest.raises(ZooError, match="wrong SHA-256"):
         open_dataset("mnist", data_dir=tmp_path)
     path.unlink()
     with pytest.raises(ZooError, match="answered 404"):
@@ -91,6 +91,21 @@ def test_a_bad_download_leaves_nothing_and_a_retry_works(served_mnist, tmp_path)
     assert not list((tmp_path / "mnist").iterdir())
     path.write_bytes(content)
     assert len(open_dataset("mnist", data_dir=tmp_path).select("train")) == 4
+    assert (tmp_path / "mnist" / path.name).stat().st_mode == path.stat().st_mode
+
+
+def test_datasets_go_beside_the_cache_and_those_within_it_are_still_found(
+    served_mnist, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("ZOO_DATA_DIR", raising=False)
+    monkeypatch.setenv("ZOO_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr("platformdirs.user_data_dir", lambda name: tmp_path / "home")
+    open_dataset("mnist")
+    assert not (tmp_path / "cache").exists()
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "home").rename(tmp_path / "cache" / "data")
+    assert len(open_dataset("mnist").select("train")) == 4
+    assert not (tmp_path / "home").exists()
 
 
 def test_offline_the_message_says_which_files_to_put_where(served_mnist, tmp_path, monkeypatch):

@@ -69,25 +69,69 @@ def test_a_flat_folder_has_no_labels(write_images):
     assert dataset.classes is None and dataset.select("train").labels is None
 
 
-def test_images_outside_the_class_folders_are_reported(write_images, caplog):
-    assert open_dataset(write_images("a/1.png", "b/1.png", "stray.png")).classes is None
-    assert "stray.png" in caplog.text
+def test_images_outside_the_class_folders_are_named(write_images):
+    dataset = open_dataset(write_images("a/1.png", "b/1.png", "stray.png"))
+    assert dataset.classes is None and "stray.png" in dataset.doubt
 
 
 def test_train_can_be_a_class(write_images):
     assert open_dataset(write_images("car/1.png", "train/1.png")).classes == ("car", "train")
 
 
-def test_an_unlabelled_test_folder_is_left_out(write_images, caplog):
+def test_an_unlabelled_test_folder_is_left_out(write_images):
     folder = write_images("train/a/1.png", "train/a/2.png", "train/b/1.png", "test/1.png")
     assert list(open_dataset(folder).splits) == ["train", "val"]
-    assert "no class folders" in caplog.text
+    assert "no class folders" in open_dataset(folder).notes[0]
 
 
-def test_a_folder_that_only_wraps_the_dataset_is_pointed_out(write_images, caplog):
-    folder = write_images("pets/train/cat/1.png", "pets/test/cat/1.png")
-    open_dataset(folder)
-    assert f"Is {folder / 'pets'} the dataset?" in caplog.text
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("archive/pets/train/{}", "archive/pets/test/{}"),
+        ("training_set/{}", "test_set/{}"),
+        ("seg_train/seg_train/{}", "seg_test/seg_test/{}"),
+        ("Train Images/{}", "TestImages/{}"),
+        ("train2017/images/{}", "test2017/images/{}"),
+        ("{}/train", "{}/test"),
+    ],
+)
+def test_splits_are_read_as_a_person_reads_them(train, test, write_images):
+    names = [f"{split.format(name)}/1.png" for split in (train, test) for name in ("cat", "dog")]
+    dataset = open_dataset(write_images(*names))
+    assert dataset.doubt is None
+    for split in ("train", "test"):
+        assert dataset.class_counts(split) == {"cat": 1, "dog": 1}
+        assert all(
+            split in name.lower().partition("/set/")[2] for name in dataset.splits[split].names
+        )
+
+
+@pytest.mark.parametrize(
+    "classes", [("blood_test", "bullet_train"), ("test_tube", "train_station"), ("A", "a")]
+)
+def test_classes_that_only_resemble_splits_or_each_other_stay_classes(classes, write_images):
+    assert open_dataset(write_images(*(f"{name}/1.png" for name in classes))).classes == classes
+
+
+def test_spellings_of_one_class_are_merged(write_images):
+    files = ["train/cat/1.png", "train/cat/2.png", "train/Cat/3.png", "train/hot dog/1.png"]
+    dataset = open_dataset(write_images(*files, "test/CAT/1.png", "test/hot_dog/1.png"))
+    assert dataset.class_counts("all") == {"cat": 4, "hot dog": 2}
+
+
+def test_folders_with_two_readings_need_a_choice(write_images):
+    folder = write_images(*(f"{a}/{b}/1.png" for a in ("lab", "field") for b in ("cat", "dog")))
+    assert "class_folders=outer or inner" in open_dataset(folder).doubt
+    for choice, classes in {"outer": ("field", "lab"), "inner": ("cat", "dog")}.items():
+        dataset = open_dataset(folder, DataConfig(class_folders=choice))
+        assert (dataset.classes, dataset.doubt) == (classes, None)
+
+
+def test_a_class_folder_that_is_a_dangling_link_is_refused(write_images, tmp_path):
+    folder = write_images("a/1.png", "b/1.png")
+    (folder / "bird").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(ZooError, match=r"bird is a link to .*unmounted, which is not there"):
+        open_dataset(folder)
 
 
 def test_two_folders_for_one_split_are_refused(write_images):

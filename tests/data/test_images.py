@@ -10,6 +10,7 @@ from PIL import Image
 
 from zoo.data.dataset import Examples
 from zoo.data.images.store import MAX_PIXELS, ImageStore
+from zoo.data.inputs import as_examples
 from zoo.data.loading import load_all
 from zoo.errors import ZooError
 
@@ -108,7 +109,7 @@ def test_sixteen_bit_grey_keeps_every_level_beside_eight_bit_files(plain):
     fitted = load_all(Examples.from_store(store), plain(1, 256, 3))
     np.testing.assert_array_equal(np.rint(fitted[70, ..., 2] * 257), levels)
     np.testing.assert_array_equal(fitted[71, ..., 0], np.uint8(levels))
-    store.screen(np.arange(1))  # From here on, as in training, every batch has one dtype.
+    store.screen(np.arange(72))  # From here on, as in training, every batch has one dtype.
     assert store.read(np.arange(1), plain(1, 256, 1)).dtype == np.float32
 
 
@@ -197,3 +198,44 @@ def test_ordinary_images_load_as_displayed(reference_data, tmp_path, plain):
     assert max(green, blue) < red / 2 < 64
     twins = [load(f"pillow/16bit{order}.cropped.tif", 64, 64, 1) for order in ("", ".MM")]
     np.testing.assert_array_equal(*twins)
+
+
+def test_integers_from_0_to_255_and_of_0_and_1_are_not_black(plain):
+    levels = np.arange(256, dtype=np.int32).reshape(16, 16)
+    reading = plain(16, 16, 1)
+    store = ImageStore([Image.fromarray(levels), encoded(Image.fromarray(levels), "TIFF")])
+    np.testing.assert_array_equal(store.read(np.arange(2), reading)[..., 0], [levels] * 2)
+    for mask in (np.int64(levels > 127), np.uint8(levels > 127)):
+        for given in (mask, [mask, np.zeros((3, 3), np.uint8)]):
+            read_as = load_all(as_examples(given, reading), reading)[0, ..., 0]
+            np.testing.assert_array_equal(read_as, 255 * mask)
+
+
+def test_float_files_share_one_scale_also_with_the_models_training_files(plain):
+    bright, dim = (encoded(Image.fromarray(np.float32([[0, x]])), "TIFF") for x in (200, 0.5))
+    assert ImageStore([dim, bright]).read(np.arange(2), plain(1, 2, 1)).ravel().tolist() == [
+        0,
+        0.5,
+        0,
+        200,
+    ]
+    assert read(dim, plain(1, 2, 1)).max() == pytest.approx(127.5)
+    assert read(dim, plain(1, 2, 1, white=255.0)).max() == 0.5
+
+
+@pytest.mark.parametrize(
+    ("entries", "turned"),
+    [
+        ([(274, 3, 1, b"\x06\0\0\0"), (282, 2, 4, b"abc\0")], True),  # A resolution as text.
+        ([(274, 2, 2, b"6\0\0\0")], True),
+        ([(274, 2, 4, b"top\0")], False),
+        ([(274, 99, 2**31, b"\xff\xff\xff\xff")], False),
+    ],
+)
+def test_a_bad_exif_block_does_not_stop_a_good_photo(entries, turned):
+    block = b"Exif\0\0II*\0\x08\0\0\0" + struct.pack("<H", len(entries))
+    block += b"".join(struct.pack("<HHI4s", *entry) for entry in entries) + bytes(4)
+    Image.new("RGB", (16, 8)).save(file := io.BytesIO(), "JPEG", exif=block)
+    assert ImageStore([file.getvalue()]).shapes(np.arange(1)) == {
+        (16, 8, 3) if turned else (8, 16, 3)
+    }

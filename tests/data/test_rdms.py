@@ -55,3 +55,9 @@ def test_other_files_are_refused_and_never_unpickled(tmp_path):
     for name in ("pickle.npy", "archive.npz", "cut.npy", "empty.npy", "absent.npy", ""):
         with pytest.raises(ZooError, match=r"\.npy file"):
             read_rdms(tmp_path / name, 5)
+
+
+def test_a_matlab_file_is_not_called_damaged(tmp_path):
+    (tmp_path / "it.mat").write_bytes(b"MATLAB 5.0 MAT-file")
+    with pytest.raises(ZooError, match=r"read from \.npy files.*loadmat"):
+        read_rdms(tmp_path / "it.mat", 4)

@@ -192,3 +192,10 @@ def test_an_impossible_option_is_named(option, value):
 def test_the_perceptron_starts_at_zero():
     variables = zoo.create_model("perceptron").init(KEY, np.ones((1, 3), np.float32))
     assert not any(leaf.any() for leaf in jax.tree.leaves(variables))
+
+
+@pytest.mark.parametrize("name", [*MODELS, "dual_encoder"])
+def test_a_tap_under_an_unknown_name_is_refused(name):
+    model, tap = zoo.create_model(name), {"logits": abs, "lgoits": abs}
+    with pytest.raises(zoo.ZooError, match=r"Unknown layer 'lgoits'\. Did you mean 'logits'"):
+        jax.eval_shape(lambda x: model.init(KEY, x, tap=tap), blank(64))

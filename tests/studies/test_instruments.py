@@ -50,7 +50,7 @@ def test_stroop_tells_a_reader_from_a_looker():
 def test_the_attack_runs_on_a_classifier_and_a_dual_encoder(
     band_run, band_folder, tmp_path, monkeypatch
 ):
-    recipe, _ = resolving.resolve(recipes.from_settings(TINY_DUAL | {"model": "dual_encoder"}))
+    recipe = resolving.resolve(recipes.from_settings(TINY_DUAL | {"model": "dual_encoder"})).recipe
     dual = Network(starting.fresh_weights(recipe, open_dataset(band_folder)), "dual")
     monkeypatch.setattr(typographic_attack, "load", {"dual": dual, "net": zoo.load(band_run)}.get)
     settings = {"models": "dual,net", "photos": band_folder, "count": 9, "words": "b,$$$"}

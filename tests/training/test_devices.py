@@ -2,6 +2,7 @@
 
 import functools
 import json
+import signal
 import socket
 import time
 
@@ -71,7 +72,7 @@ def test_four_devices_match_one_and_their_run_resumes_on_two(data, alone, tmp_pa
 from tests.support import bands
 images, labels = bands(103)
 data = images, ["abc"[each] for each in labels[::-1]]
-print(json.dumps([zoo.evaluate(sys.argv[2], data, batch_size=size) for size in (1, 32, 256)]))
+print(json.dumps([zoo.evaluate(sys.argv[2], data, split='all', batch_size=n) for n in (1, 32, 256)]))
 """
     output, _ = finish(
         start("-c", SCRIPT + check, json.dumps(sharded), tmp_path / "stock_net", devices=4)
@@ -79,7 +80,7 @@ print(json.dumps([zoo.evaluate(sys.argv[2], data, batch_size=size) for size in (
     assert_close(tmp_path, alone)
     images, labels = bands(103)
     expected = zoo.evaluate(
-        tmp_path / "stock_net", (images, ["abc"[each] for each in labels[::-1]])
+        tmp_path / "stock_net", (images, ["abc"[each] for each in labels[::-1]]), split="all"
     )
     for result in json.loads(output):
         assert (result["examples"], result["confusion"]) == (103, expected["confusion"])
@@ -93,17 +94,48 @@ print(json.dumps([zoo.evaluate(sys.argv[2], data, batch_size=size) for size in (
     assert_close(tmp_path, alone)
 
 
-def cluster(data, folder):
+UNSHARED = """
+import json, sys, time, zoo, zoo.sharding
+zoo.sharding.SECONDS_TO_APPEAR = 0
+try:
+    zoo.train(**json.loads(sys.argv[1])[0])
+except zoo.ZooError as error:
+    print(error, flush=True)
+    time.sleep(60)
+"""
+
+
+def cluster(data, *folders):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{free.getsockname()[1]}"
     options = {"coordinator": address, "num_processes": 2, "changes": {"shard_parameters": True}}
     return [
-        start("-c", SCRIPT, json.dumps(jobs(data, folder, process_id=n, **options))) for n in (0, 1)
+        start("-c", SCRIPT, json.dumps(jobs(data, folders[-n], process_id=n, **options)))
+        for n in (0, 1)
     ]
 
 
+def test_processes_without_a_shared_folder_are_refused_and_stop_on_sigterm(
+    data, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(globals(), "SCRIPT", UNSHARED)
+    processes = cluster(data, tmp_path / "here", tmp_path / "there")
+    try:
+        for process in processes:
+            lines = (line for line in process.stdout if line.strip() and "Gloo" not in line)
+            assert "Process 1 does not see" in next(lines)
+        for process in processes:
+            process.terminate()
+            process.wait(20)
+    finally:
+        for process in processes:
+            process.kill()
+    assert processes[0].returncode == -signal.SIGTERM and not list(tmp_path.iterdir())
+
+
 def test_two_processes_match_one_also_after_one_is_killed(data, alone, tmp_path):
+    tmp_path /= "runs [2]"
     processes, run = cluster(data, tmp_path), RunFolder(tmp_path / "stock_net")
     try:
         while 3 not in run.steps():

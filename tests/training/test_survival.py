@@ -1,5 +1,6 @@
 """Kills, signals, damage and failed saves."""
 
+import errno
 import shutil
 import signal
 import time
@@ -67,7 +68,7 @@ def test_a_stop_during_an_evaluation_loses_no_row(on_cpu, tmp_path, monkeypatch)
 def saved(monkeypatch):
     steps, save = [], storage.save
     monkeypatch.setattr(
-        storage, "save", lambda path, state: steps.append(int(path.name)) or save(path, state)
+        storage, "save", lambda path, *rest: steps.append(int(path.name)) or save(path, *rest)
     )
     return steps
 
@@ -119,6 +120,38 @@ def test_a_damaged_checkpoint_is_named_and_resuming_goes_back(damage, band_run, 
     assert net.description.step == 90
 
 
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (OSError(errno.EMFILE, "Too many open files"), "Too many open files"),
+        (ValueError("NOT_FOUND: Error opening [os_error_code='116']"), "Stale file handle"),
+        (RuntimeError("can't start new thread"), "can't start new thread"),
+    ],
+)
+def test_an_error_that_proves_no_damage_changes_nothing(
+    error, cause, band_run, tmp_path, monkeypatch
+):
+    run, load = shutil.copytree(band_run, tmp_path / "run"), storage.orbax.load_checkpointables
+
+    def fail_but_for_step_0(path, *rest):
+        if path.name != "0":
+            raise error
+        return load(path, *rest)
+
+    before = contents(run)
+    monkeypatch.setattr(storage.orbax, "load_checkpointables", fail_but_for_step_0)
+    with pytest.raises(zoo.ZooError, match=f"checkpoints/90: {cause}. Nothing was changed"):
+        zoo.train(config=run / "config.toml", workdir=run)
+    assert contents(run) == before
+
+
+def test_a_first_save_that_cannot_be_read_back_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage.orbax, "load_checkpointables", lambda *_: {"variables": {}})
+    with pytest.raises(zoo.ZooError, match="checkpoints/0: what was written cannot be read back"):
+        zoo.train("mlp", "or", steps=2, workdir=tmp_path)
+    assert RunFolder(tmp_path).steps() == []
+
+
 def test_a_failed_save_fails_the_run_and_harms_nothing(tmp_path):
     full_disk = f"""
 import resource
@@ -145,7 +178,7 @@ def test_two_runs_cannot_share_a_folder(band_run):
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_step(tmp_path):
     options = {"learning_rate": 1e4, "checkpoint_every": 2, "set": ["rule=delta"]}
-    with pytest.raises(zoo.ZooError, match=r"non-finite.*lower --learning_rate"):
+    with pytest.raises(zoo.ZooError, match=r"non-finite.*lower `learning_rate`"):
         zoo.train("perceptron", bands(40), steps=100, workdir=tmp_path, **options)
     assert 0 < zoo.load(tmp_path).description.step < 100
     assert "NaN" not in (tmp_path / "metrics.jsonl").read_text()

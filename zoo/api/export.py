@@ -10,8 +10,8 @@ from zoo.files import PathLike, check_output, guarded, replacing
 from zoo.models import registry
 
 FORMATS = ("safetensors", "stablehlo")
-# With `format`, a name may have no ending, or one that says nothing of what is inside.
-NEUTRAL_ENDINGS = ("", ".bin", ".dat", ".mlir", ".model", ".weights")
+# With `format`, a name may have an ending that says nothing of what is inside.
+NEUTRAL_ENDINGS = (".bin", ".dat", ".mlir", ".model", ".weights")
 
 
 @guarded

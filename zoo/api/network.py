@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -75,14 +76,18 @@ class Network:
         preprocessing = self.description.preprocessing.resized(side)
         description = self.description.model_copy(update={"preprocessing": preprocessing})
         weights = self.weights._replace(description=description)
-        require_memory(
-            4 * 8 * side**2 * preprocessing.shape[-1],
-            f"A batch at {side}x{side}",
-            "Use a smaller size.",
-        )
+
+        def require_room(values: int) -> None:
+            # Two images run at once, and a layer's input, its output and its patches are all held.
+            require_memory(4 * 8 * values, f"Running it at {side}x{side}", "Use a smaller size.")
+
+        require_room(math.prod(preprocessing.shape))
         remedy = f"Its layers need {self.description.preprocessing.describe()}."
         check_fit(self.module, weights, f"{self.name} at {side}x{side}", remedy)
-        return Network(weights, self.name)
+        network = Network(weights, self.name)
+        shapes = network.harness().runner.activation_shapes(self.variables).values()
+        require_room(max(map(math.prod, shapes), default=0))
+        return network
 
     @property
     def classes(self) -> list[str] | None:

@@ -199,6 +199,7 @@ def _train_in(request: _Request, start: dict[str, Any]) -> Outcome:
         saver = Saver(run, weights.description.model_copy(update=own), data.record, calendar)
         progress = saver.resume(trainer, snapshot) if snapshot else {}
         del snapshot, weights
+        trainer.require_room()
         with _held(run, needed=not used):
             if sharding.is_writer():
                 if not used and run.read_recipe():

@@ -117,7 +117,7 @@ def summary(dataset: Dataset, preprocessing: Preprocessing) -> str:
     if dataset.classes:
         counts = [dataset.class_counts(split) for split in dataset.splits]
         each = [
-            f"{name[:60]} {'/'.join(f'{own.get(name, 0):,}' for own in counts)}"
+            f"{name[:60]} ({'/'.join(f'{own.get(name, 0):,}' for own in counts)})"
             for name in dataset.classes
         ]
         order = "/".join(dataset.splits)

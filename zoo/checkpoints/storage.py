@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import re
+import secrets
 import shutil
 import tempfile
 import zipfile
@@ -18,6 +19,7 @@ import jax
 import numpy as np
 from orbax.checkpoint import v1 as orbax
 
+from zoo import sharding
 from zoo.checkpoints.description import Description, Weights, parse_description
 from zoo.data.record import Record
 from zoo.errors import ZooError, get_logger
@@ -52,8 +54,8 @@ def checksum(tree: Any) -> int:
 def save(path: Path, snapshot: Snapshot, earlier: Path | None = None) -> None:
     """Writes under a temporary name and renames, so `path` is whole or absent.
 
-    `earlier` is a checkpoint that this process has saved for the same run, whose record of examples
-    is shared. Without one, this is a first save, and it is read back before it counts.
+    Every process must call this. `earlier` is a checkpoint that they have saved for the same run,
+    whose record of examples is shared. Without one, this is a first save, and each reads it back before it counts.
     """
     optimizer = {f"{index:05d}": leaf for index, leaf in enumerate(snapshot.optimizer)}
     parts = {"variables": snapshot.weights.variables, "optimizer": optimizer}
@@ -66,18 +68,27 @@ def save(path: Path, snapshot: Snapshot, earlier: Path | None = None) -> None:
     draft = path.with_name(f"{path.name}.save-tmp")
     try:
         path.parent.mkdir(exist_ok=True)
-        with _alone(), _plainly_named(path.parent) as folder:
+        with _orbax(alone=False), _named_alike(path.parent) as folder:
             orbax.save_checkpointables(folder / draft.name, parts, custom_metadata=metadata)
-        if snapshot.weights.record is not None:
-            _save_record(snapshot.weights.record, draft, earlier)
         if earlier is None:
-            _read_parts(draft, metadata["checksums"], list(parts))
-        draft.rename(path)
+            _read_back(draft, metadata["checksums"])
+            sharding.largest_everywhere(0)
+        if sharding.is_writer():
+            if snapshot.weights.record is not None:
+                _save_record(snapshot.weights.record, draft, earlier)
+            draft.rename(path)
     except Exception as error:  # tensorstore reports a full disk as a ValueError.
         raise ZooError(
-            f"Cannot save {path} and read it back: {_cause(error)}\nEarlier checkpoints are "
+            f"Cannot save {path}: {_cause(error)}\nEarlier checkpoints are "
             "unharmed. Make room or mend the permissions, then run the same command again."
         ) from None
+
+
+def _read_back(path: Path, checksums: Any) -> None:
+    try:
+        _read_parts(path, checksums, list(checksums))
+    except Exception as error:
+        raise ZooError(f"what was written cannot be read back ({_cause(error)})") from None
 
 
 def _save_record(record: Record, folder: Path, earlier: Path | None) -> None:
@@ -125,7 +136,9 @@ def _read_metadata(path: Path) -> tuple[Description, dict[str, Any], dict[str, i
 
 
 def _read_parts(path: Path, checksums: dict[str, int], names: list[str]) -> dict[str, Any]:
-    with _alone(), _readable_view(path) as view:
+    for name in names:
+        (path / name).stat()
+    with _orbax(alone=True), _readable_view(path) as view:
         parts: Any = orbax.load_checkpointables(view, dict.fromkeys(names))
     for name in names:
         if checksum(parts[name]) != checksums[name]:
@@ -172,7 +185,9 @@ def _read_record(path: Path) -> Record | None:
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
-    return [error, *_causes(error.__cause__ or error.__context__)] if error else []
+    if error is None or isinstance(error, ZooError):
+        return [error] if error else []
+    return [error, *_causes(error.__cause__ or error.__context__)]
 
 
 def _system_error(error: Exception) -> int | None:
@@ -208,13 +223,13 @@ def _cause(error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def _alone() -> Iterator[None]:
-    """orbax for this process only, and without the logs of errors that it then raises as well."""
+def _orbax(alone: bool) -> Iterator[None]:
+    """orbax for this process or for all, without the logs of errors that it then raises as well."""
     context = orbax.Context()
     # Otherwise, after a failure, orbax's threads wait five minutes for folders that never come.
     context.asynchronous.create_directories_asynchronously = False
     context.array.saving.use_compression = False  # It takes most of the time, and saves 7%.
-    if jax.process_count() > 1:
+    if alone and jax.process_count() > 1:
         context.multiprocessing.primary_host = jax.process_index()
         context.multiprocessing.active_processes = {jax.process_index()}
 
@@ -248,6 +263,24 @@ def _plainly_named(folder: Path) -> Iterator[Path]:
     with _links() as links:
         (links / "folder").symlink_to(folder)
         yield links / "folder"
+
+
+@contextlib.contextmanager
+def _named_alike(folder: Path) -> Iterator[Path]:
+    """`_plainly_named`, under one name for every process, as orbax demands of a save."""
+    if jax.process_count() == 1:
+        with _plainly_named(folder) as plain:
+            yield plain
+        return
+    token = sharding.largest_everywhere(*(secrets.randbelow(2**24) for _ in range(4)))
+    link = Path("/tmp", "-".join(["zoo", *(f"{int(each):x}" for each in token)]))
+    with contextlib.suppress(FileExistsError):  # Another process on this host has made it.
+        link.symlink_to(folder.resolve())
+    try:
+        yield link
+        sharding.largest_everywhere(0)
+    finally:
+        link.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -28,7 +28,7 @@ def legible(text: str) -> tuple[str, list[Font]]:
 
 
 def in_one_font(text: str) -> tuple[str, str]:
-    """The same for Pillow, which draws a text in one font: the text, and its font's name or file."""
+    """The same for Pillow, which draws in one font: the text, and that font's name or file."""
     fonts = legible(text)[1]
     if not fonts:
         return legible(text)[0], USUAL_FONT

@@ -107,9 +107,8 @@ class Saver:
 
     def _write(self, snapshot: storage.Snapshot, metrics: MetricsLog) -> None:
         step = snapshot.weights.description.step or 0
-        self._step = step
+        storage.save(self._run.checkpoint(step), snapshot, self._saved)
+        self._step, self._saved = step, self._run.checkpoint(step)
         if sharding.is_writer():
-            storage.save(self._run.checkpoint(step), snapshot, self._saved)
-            self._saved = self._run.checkpoint(step)
             self._run.keep_only(self._calendar.kept(self._run.steps(), best_step(metrics.rows)))
         sharding.largest_everywhere(0)  # No process goes on, or ends, before the save is whole.

@@ -14,6 +14,7 @@ from zoo.config import MOST_STEPS, AugmentConfig, Recipe
 from zoo.data.dataset import Examples
 from zoo.data.order import Order
 from zoo.errors import ZooError
+from zoo.memory import require_memory
 from zoo.models.calling import Caller, Variables
 from zoo.models.registry import uses_own_layers
 from zoo.sharding import Placement, to_host
@@ -125,6 +126,20 @@ class Trainer:
         self.state = self.placement.put(jax.tree.map(np.array, state), self._shard)
         self.constants = self.constants._replace(frozen=self.placement.put(frozen, self._shard))
         self.step = step
+
+    def require_room(self) -> None:
+        """Compiles the step, and refuses it if the compiler's own plan cannot fit on the host.
+
+        An accelerator raises an error of its own, where a host kills the process.
+        """
+        if self.placement.devices[0].platform != "cpu" or self.step == self.steps:
+            return
+        with self.feed.chunks(self.step, self.step + 1) as take:
+            arguments = self.state, self.constants, take(self.step, 1), np.int32(1)
+        plan = self.program.lower(*arguments).compile().memory_analysis()
+        size = plan.temp_size_in_bytes * len(self.placement.devices) // jax.process_count()
+        remedy = "Use a smaller --batch_size or data.image_size, or --set=batch_parts=4."
+        require_memory(size, f"A training step on {self.batch_size:,} examples", remedy)
 
     @property
     def variables(self) -> Variables:

@@ -1,5 +1,6 @@
 """Decodes image files, and keeps lists of images as a store."""
 
+import errno
 import functools
 import hashlib
 import io
@@ -26,6 +27,7 @@ MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000", "AVIF")
 _DRAFT_MARGIN = 2  # Keeps a reduced JPEG within about one level of the full one, once resized.
 _KEYED_WHOLE = 2**21  # Pixels. A larger JPEG gets its key from an eighth of its size.
+_PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE, errno.ETIMEDOUT)
 _KEPT_BYTES = 128 * 2**20  # Of a small set's pixels, between checking and loading.
 
 # Pillow's own limit would refuse the 200 megapixels of a phone's camera.
@@ -214,8 +216,8 @@ class ImageStore:
             return found
 
     def _examine(self, row: int) -> Facts:
+        item = self.items[row]
         try:
-            item = self.items[row]
             if isinstance(item, Image.Image):
                 return self._described(item, item.size, None)[0]
             with open_image(item) as image:
@@ -228,6 +230,8 @@ class ImageStore:
                     self._kept[row] = shown.copy()
             return facts
         except Exception as error:  # Pillow's decoders raise errors of many kinds.
+            if isinstance(error, MemoryError) or getattr(error, "errno", None) in _PASSING_ERRORS:
+                raise  # The file may be sound, and must not be skipped for this.
             return Facts(f"unreadable {row}", row, None, problem=_cause(error))
 
     def _described(
