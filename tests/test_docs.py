@@ -43,6 +43,7 @@ def run_command(line):
         importlib.import_module(f"zoo.cli.{name}").define_flags(values)
         values([name, *words])
     else:
+        words = [word for word in words if name != "study" or not word.startswith("--output")]
         assert main([name, *words, *SHORTENED.get(name, "").split()]) == 0, line
 
 

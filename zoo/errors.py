@@ -87,11 +87,11 @@ def nearest(name: str, choices: Iterable[str]) -> str | None:
     # A dotted key is also found by its last part: `learning_rate` is `optimizer.learning_rate`.
     spellings = {option.rpartition(".")[2].lower(): option for option in reversed(options)}
     spellings |= {option.lower(): option for option in options}
-    close = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.65)
     # The part that two keys of one section share says nothing about the rest.
     if close and difflib.get_close_matches(_last(name), [_last(close[0])], cutoff=0.5):
         return spellings[close[0]]
-    return next((option for option in options if option.startswith(f"{name}.")), None)
+    return next((each for each in options if each.startswith((f"{name}.", f"{name}_"))), None)
 
 
 def _last(name: str) -> str:

@@ -34,8 +34,8 @@ VALUES = dict(
     label_column=kind caption_column=text skip_unreadable=true group_column=b drop_columns=a
     keep_columns=id class_folders=inner search.set_sizes=2 search.train=8 search.val=8
     search.test=8 search.grid=3 search.seed=1
-    flip=true shift=1 rotate=5.0 zoom=0.3 cutout=2 name=sgd schedule=constant warmup=0.5 momentum=0.1
-    weight_decay=0.5 clip_norm=0.001 rate_scale={logits=3.0} classification=margin
+    flip=true shift=1 rotate=5.0 zoom=0.3 cutout=2 name=sgd schedule=constant warmup=0.5
+    momentum=0.1 weight_decay=0.5 clip_norm=0.001 rate_scale={logits=3.0} classification=margin
     label_smoothing=0.3 contrastive=sigmoid templates=some{} vocabulary=700 every=2 keep=1
     initial=false log_spaced=3 seconds=1e-9
     checkpoint=../second split=train limit=4 noise=0.5 noise_seed=1 shots=1 layer=logits
@@ -59,13 +59,15 @@ SILENT = {
     "batch_size": "outside training, it changes only speed",
     "pool": "the layer has no map",
     "crop": "the images have the input's shape",
+    "seconds": "it goes by the clock",
     "settings": "the study itself would take minutes",
     "decorrelate": "the images are grey",
 }
 
 RUN = "--checkpoint=../run"
 BASES = {
-    "train": "--model=mlp --set=architecture.hidden=[4] --dataset=../bands --epochs=1 --batch_size=2",
+    "train": "--model=mlp --set=architecture.hidden=[4] --dataset=../bands --epochs=1 "
+    "--batch_size=2",
     "train on a table": "--model=perceptron --dataset=../table.csv --steps=6",
     "evaluate": f"{RUN} --output=out.json",
     "predict": f"{RUN} ../bands/a",
@@ -73,7 +75,8 @@ BASES = {
     "export": f"{RUN} --output=out.safetensors",
     "extract": f"{RUN} --layers=fc1 --output=out.npz",
     "visualize": f"{RUN} --layer=fc1 --units=0 --steps=2 --output=out.npz",
-    "neuron": f"{RUN} --layer=fc1 --unit=0 --steps=0 --set=per_bucket=1 --set=buckets=2 --output=out",
+    "neuron": f"{RUN} --layer=fc1 --unit=0 --steps=0 --set=per_bucket=1 --set=buckets=2 "
+    "--sheet=first --output=out",
     "rsa": f"{RUN} --rdms=../rdms.npy --layers=fc1 --bootstraps=2 --permutations=2 --output=out",
     "benchmark": "../timings.json",
     "study": "depth --settings",

@@ -78,9 +78,11 @@ def test_padding_and_batch_mates_do_not_change_a_texts_embedding():
 
 def test_a_tapped_last_block_shows_every_token_and_gives_the_same_embedding():
     shapes = []
-    tap = {"text.block1": lambda x: shapes.append(x.shape) or x, "block1": jnp.zeros_like}
+    tap = {"text.block1": lambda x: shapes.append(x.shape) or x}
     np.testing.assert_allclose(encode_text(TOKENS, tap), encode_text(TOKENS), atol=1e-6)
     assert shapes == [(3, 8, 8)]
+    with pytest.raises(zoo.ZooError, match=r"Did you mean 'text\.block1'"):
+        encode_text(TOKENS, {"block1": jnp.zeros_like})
 
 
 @pytest.mark.parametrize(

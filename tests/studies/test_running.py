@@ -58,12 +58,15 @@ def test_another_s_results_are_not_overwritten(tmp_path, file, text):
 
 def test_an_input_with_the_name_of_a_table_is_not_overwritten(tmp_path, monkeypatch):
     findings = Findings("", "", {}, [Chapter("", [Table("words", ["word"], [["cat"]])])])
-    monkeypatch.setattr("zoo.studies.naming.run", lambda *_: findings)
+    monkeypatch.setattr(
+        "zoo.studies.naming.run",
+        lambda settings, _: study_tables.read(settings.lexicon, ["word"]) and findings,
+    )
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "words.csv").write_text("mine")
+    (tmp_path / "words.csv").write_text("word\nmine")
     with pytest.raises(zoo.ZooError, match=r"words\.csv is also an input"):
         zoo.study("naming", ".", set="lexicon=words.csv")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["mine"]
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["word\nmine"]
 
 
 @pytest.mark.parametrize(

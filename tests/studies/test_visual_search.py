@@ -76,7 +76,7 @@ def test_fewer_displays_than_a_batch_still_get_every_epoch(settings, tmp_path, m
     ("change", "message"),
     [
         ({"layer": "fc9"}, "Unknown layer 'fc9'"),
-        ({"image_size": 20}, "Use image_size=12"),
+        ({"image_size": 20}, "Its layers need images of 12x12"),
         ({"set_sizes": [1, 2, 4]}, "a count for each of the set sizes"),
         ({"set_sizes": [1, 17]}, "largest set size is 16"),
     ],

@@ -72,7 +72,8 @@ def test_four_devices_match_one_and_their_run_resumes_on_two(data, alone, tmp_pa
 from tests.support import bands
 images, labels = bands(103)
 data = images, ["abc"[each] for each in labels[::-1]]
-print(json.dumps([zoo.evaluate(sys.argv[2], data, split='all', batch_size=n) for n in (1, 32, 256)]))
+results = [zoo.evaluate(sys.argv[2], data, split='all', batch_size=n) for n in (1, 32, 256)]
+print(json.dumps(results))
 """
     output, _ = finish(
         start("-c", SCRIPT + check, json.dumps(sharded), tmp_path / "stock_net", devices=4)

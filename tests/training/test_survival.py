@@ -80,7 +80,8 @@ def test_only_the_last_best_step_is_written_and_it_resumes(on_cpu, tmp_path, mon
         lambda self: {"val_score": scores[self.trainer.step // 9 - 1]},
     )
     monkeypatch.setattr("zoo.api.train.write_run_report", lambda *_: None)
-    options = {"epochs": 5, "batch_size": 4, "workdir": tmp_path, "set": {"rule": "gradient"}}
+    options = {"steps": 45, "batch_size": 4, "workdir": tmp_path}
+    options["set"] = {"rule": "gradient", "evaluations": 5}
     whole, rows = zoo.train("perceptron", bands(40, 4), **options), logged(tmp_path)
     assert (saved, zoo.load(f"{tmp_path}@best").description.step) == ([0, 27, 45], 27)
     RunFolder(tmp_path).keep_only([27])

@@ -12,9 +12,10 @@ from zoo.checkpoints.opening import canonical, open_weights
 from zoo.checkpoints.run_folder import RunFolder
 from zoo.config import AugmentConfig, Recipe
 from zoo.data.catalog import DATASETS
-from zoo.data.sources import is_named, name_of
+from zoo.data.sources import is_named
 from zoo.data.templates import read_templates
 from zoo.errors import ZooError
+from zoo.files import local_path
 from zoo.models import registry
 from zoo.training.freezing import Freezing
 
@@ -59,7 +60,7 @@ def resolve(
         "init_from": recipe.init_from and canonical(recipe.init_from),
     }
     if (validation := recipe.data.validation) and not is_named(validation):
-        fixed["data.validation"] = name_of(validation)
+        fixed["data.validation"] = local_path(validation).absolute()
     recipe = recipes.validated(Recipe, recipes.merged(table, recipes.from_settings(fixed)))
     usual = recipes.validated(Recipe, defaults)
     if "templates" in defaults.get("text", {}):

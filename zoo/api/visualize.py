@@ -147,8 +147,6 @@ def _aim(
     else:
         layer, directions, labels = within_layer(network, layer, units, direction)
         layer = before_nonlinearity(harness, layer) if minimize else layer
-        if len(shape_of(harness, layer)) == 1:
-            recipes.refuse_flags(f"{layer} has no map", position=position)
         place = () if position is None else place_in(position, shape_of(harness, layer), layer)
     targets = Targets(directions, np.full(len(labels), -1 if minimize else 1, np.float32))
     return _Aim(Objective.at(harness, layer, place=place), targets, labels)

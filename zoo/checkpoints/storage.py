@@ -55,7 +55,8 @@ def save(path: Path, snapshot: Snapshot, earlier: Path | None = None) -> None:
     """Writes under a temporary name and renames, so `path` is whole or absent.
 
     Every process must call this. `earlier` is a checkpoint that they have saved for the same run,
-    whose record of examples is shared. Without one, this is a first save, and each reads it back before it counts.
+    whose record of examples is shared. Without one, this is a first save, and each process reads it
+    back before it counts.
     """
     optimizer = {f"{index:05d}": leaf for index, leaf in enumerate(snapshot.optimizer)}
     parts = {"variables": snapshot.weights.variables, "optimizer": optimizer}

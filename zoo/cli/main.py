@@ -48,6 +48,7 @@ def _print_unless_late_callback(report: Any) -> None:
 
 def main(arguments: Sequence[str]) -> int:
     logger, handler = logging.getLogger("zoo"), logging.StreamHandler()
+    level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
@@ -63,6 +64,7 @@ def main(arguments: Sequence[str]) -> int:
         return 141
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
         logger.propagate = True
     return 0
 

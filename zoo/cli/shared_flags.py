@@ -22,7 +22,7 @@ def checkpoint(values: flags.FlagValues) -> None:
 
 
 def data_dir(values: flags.FlagValues) -> None:
-    text = "where named datasets are kept; by default ZOO_DATA_DIR, else the user's cache"
+    text = "where named datasets are kept; by default ZOO_DATA_DIR, else the user's data folder"
     flags.DEFINE_string("data_dir", None, text, values)
 
 

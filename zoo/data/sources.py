@@ -43,10 +43,10 @@ class Reader:
         """The data with the splits that it came with."""
         try:
             dataset = self._read(spec)
+            if self.verify or self.config.skip_unreadable:
+                dataset = _without_unreadable(dataset, self.config.skip_unreadable)
         except OSError as error:
             raise ZooError(f"Cannot read {error.filename or spec}: {error.strerror}.") from error
-        if self.verify or self.config.skip_unreadable:
-            dataset = _without_unreadable(dataset, self.config.skip_unreadable)
         return dataset.with_splits().using("skip_unreadable")
 
     def divide(self, dataset: Dataset, record: Record | None = None) -> Dataset:

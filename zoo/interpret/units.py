@@ -40,10 +40,10 @@ def one_hot(units: Sequence[int], count: int) -> np.ndarray:
 def place_in(position: Position, shape: tuple[int, ...], layer: str) -> tuple[int, ...]:
     """Takes "centre", or an index for each axis before the last, such as a row and a column."""
     sizes = shape[:-1]
-    if isinstance(position, str) and position in ("centre", "center"):
-        return tuple(size // 2 for size in sizes)
     if not sizes:
         raise ZooError(f"{layer} has one value a unit and no places. Leave out --position.")
+    if isinstance(position, str) and position in ("centre", "center"):
+        return tuple(size // 2 for size in sizes)
     with contextlib.suppress(TypeError, ValueError):
         parts = map(int, position.split(",")) if isinstance(position, str) else position
         place = tuple(map(operator.index, parts))

@@ -50,7 +50,7 @@ def checks_taps(method: MethodT) -> MethodT:
     @functools.wraps(method)
     def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
         tap = kwargs.get("tap")
-        if not tap or isinstance(tap, _Watched) or self.scope is None or self.path:
+        if tap is None or isinstance(tap, _Watched) or self.scope is None or self.path:
             return method(self, *args, **kwargs)
         outputs = method(self, *args, **kwargs | {"tap": (watched := _Watched(tap))})
         for name in tap:
