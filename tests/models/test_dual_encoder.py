@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from flax import linen as nn
 
+import zoo
 from zoo.data.preprocessing import Preprocessing
 from zoo.errors import ZooError
 from zoo.models import registry

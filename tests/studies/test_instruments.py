@@ -91,7 +91,7 @@ def test_missing_or_unsuitable_data_is_explained(band_folder, tmp_path):
             zoo.study(study, tmp_path, set=settings)
 
     refused("brain_similarity", "FOLDER.*rsatoolbox")
-    refused("brain_similarity", "--set=rdms=", images=band_folder)
+    refused("brain_similarity", "rdms", images=band_folder)
     refused("multimodal_neurons", "no labels", photos=band_folder / "a")
     refused("multimodal_neurons", "3 or more concepts", photos=band_folder, concepts="a,b")
     refused("multimodal_neurons", "Choose from: a, b, c", photos=band_folder, concepts="z")

@@ -7,6 +7,7 @@ import pytest
 
 import zoo
 from zoo.cli.main import main
+from zoo.data import study_tables
 from zoo.reports.figures import literal, panels
 from zoo.reports.findings import Chapter, Findings, Gallery, Plot, Table, write_findings
 from zoo.studies.catalog import STUDIES
