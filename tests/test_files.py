@@ -32,6 +32,7 @@ def original(tmp_path_factory):
     )
     (folder / "link.csv").symlink_to("list.csv")
     (folder / "hard.csv").hardlink_to(folder / "list.csv")
+    (folder / "results.json").write_text("[1]")
     (folder / "kept.csv").write_text("mine")
     (folder / "kept.csv").chmod(0o400)
     return folder
@@ -41,6 +42,10 @@ def original(tmp_path_factory):
     ("line", "cause"),
     [
         ("evaluate --checkpoint=table --predictions=list.csv", "also an input"),
+        ("evaluate --checkpoint=table --predictions=absent/../list.csv", "also an input"),
+        ("predict --checkpoint=folder --output=absent/../kept.csv photos", "write-protected"),
+        ("evaluate --checkpoint=folder --output=same --report=same", "named for two outputs"),
+        ("neuron --checkpoint=folder --layer=logits --unit=0 --output=.", "from something else"),
         ("evaluate --checkpoint=table --dataset=photos --predictions=link.csv", "also an input"),
         ("predict --checkpoint=child --output=hard.csv photos", "also an input"),
         ("extract --checkpoint=arrays --layers=logits --output=d.npz", "also an input"),
@@ -88,6 +93,21 @@ def test_python_callers_pass_the_same_guard(original, tmp_path):
         zoo.rdm(np.load(tmp_path / "f.npy", mmap_mode="r")[:3], tmp_path / "f.npy")
 
 
+def test_data_that_moved_with_its_run_is_still_protected_and_is_found_after_a_resume(
+    tmp_path, no_report
+):
+    (tmp_path / "old").mkdir()
+    table = write_table(tmp_path / "old" / "t.csv", a=np.sin(np.arange(40)), label=[0, 1] * 20)
+    before = zoo.evaluate(zoo.train("perceptron", table, workdir=tmp_path / "old/runs/r", steps=1))
+    project = (tmp_path / "old").rename(tmp_path / "new")
+    with pytest.raises(zoo.ZooError, match="also an input"):
+        zoo.evaluate(project / "runs/r", "or", predictions=project / "t.csv")
+    with pytest.raises(zoo.ZooError, match=r"no longer at .*old/t\.csv"):
+        zoo.evaluate(project / "runs/r")
+    zoo.train("perceptron", project / "t.csv", workdir=project / "runs/r", steps=1)
+    assert zoo.evaluate(project / "runs/r")["loss"] == before["loss"]
+
+
 def test_an_earlier_result_is_replaced_and_keeps_its_mode(original, tmp_path):
     photos = shutil.copytree(original / "photos", tmp_path / "photos")
     (output := photos / f"{'n' * 251}.tsv").touch(0o600)
@@ -111,7 +131,7 @@ def test_any_path_that_the_system_allows_works(name, original, tmp_path, monkeyp
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_killed_writer_leaves_no_draft_for_long(number, tmp_path):
     program = f"""
 import os

@@ -98,16 +98,21 @@ def mark_used(path: Path) -> None:
 
 
 def added(path: Path) -> None:
-    """Counts a new entry, and removes the least recently used others while over the limit."""
-    root, most = folder(), limit()
-    if root in _sizes:
+    """Counts a new entry, and makes room for it."""
+    if (root := folder()) in _sizes:
         _sizes[root] += path.stat().st_size
-        if _sizes[root] <= most:
-            return
+    trim(keep=path)
+
+
+def trim(keep: Path | None = None) -> None:
+    """Removes the entries used longest ago, while the cache is over its limit."""
+    root, most = folder(), limit()
+    if root in _sizes and _sizes[root] <= most:
+        return
     entries = sorted(_entries(root))
     _sizes[root] = sum(size for _, size, _ in entries)
     for _, size, entry in entries:
-        if _sizes[root] > most and entry != path:
+        if _sizes[root] > most and entry != keep:
             with contextlib.suppress(OSError):
                 entry.unlink()
                 _sizes[root] -= size

@@ -2,9 +2,9 @@
 
 import contextlib
 import os
+import secrets
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,9 +24,10 @@ def drafting(path: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     remove_abandoned(target.parent)
-    folder = Path(tempfile.mkdtemp(prefix=DRAFT_PREFIX, dir=target.parent))
-    try:
-        with _removed_on_sigterm(folder), filelock.FileLock(folder / "lock"):
+    folder = target.with_name(DRAFT_PREFIX + secrets.token_hex(6))
+    with _removed_at_the_end(folder):
+        folder.mkdir(mode=0o700)
+        with filelock.FileLock(folder / "lock"):
             (folder / "file").mkdir()
             (draft := folder / "file" / target.name).touch()
             mode = (target if target.exists() else draft).stat().st_mode
@@ -34,8 +35,6 @@ def drafting(path: Path) -> Iterator[Path]:
             with contextlib.suppress(PermissionError):  # FAT and some shares have no modes.
                 draft.chmod(mode)
             draft.replace(target)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_abandoned(parent: Path) -> None:
@@ -51,20 +50,22 @@ def remove_abandoned(parent: Path) -> None:
 
 
 @contextlib.contextmanager
-def _removed_on_sigterm(folder: Path) -> Iterator[None]:
-    """SIGTERM ends Python without running any `finally`. It still ends the process here."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
+def _removed_at_the_end(folder: Path) -> Iterator[None]:
+    """Also on SIGTERM and SIGHUP, which end Python without any `finally`, and still end it here."""
 
     def remove_and_stop(number: int, frame: FrameType | None) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
-    signal.signal(signal.SIGTERM, remove_and_stop)
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    heard = [x for x in numbers if in_main_thread and signal.getsignal(x) == signal.SIG_DFL]
+    for number in heard:
+        signal.signal(number, remove_and_stop)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        shutil.rmtree(folder, ignore_errors=True)
+        for number in heard:
+            signal.signal(number, signal.SIG_DFL)

@@ -51,7 +51,13 @@ def local_path(path: PathLike) -> Path:
     if "\\x" in text and not os.path.lexists(text):  # As `storable` writes it.
         raw = re.sub(r"\\x([89a-f][0-9a-f])", lambda x: chr(0xDC00 + int(x[1], 16)), text)
         text = raw if os.path.lexists(raw) else text
-    return Path(os.path.expanduser(text))  # noqa: PTH111  # pathlib's fails on `~draft`.
+    local = Path(os.path.expanduser(text))  # noqa: PTH111  # pathlib's fails on `~draft`.
+    # `absent/../a.csv` seems not to exist, yet a write there, which makes its folders, reaches it.
+    return (
+        Path(os.path.realpath(local))
+        if ".." in local.parts and not os.path.lexists(local)
+        else local
+    )
 
 
 def storable(name: str) -> str:
@@ -84,7 +90,7 @@ class _Inputs:
 @dataclasses.dataclass
 class _Job:
     inputs: list[_Inputs] = dataclasses.field(default_factory=list)
-    outputs: list[Path] = dataclasses.field(default_factory=list)
+    outputs: dict[Path, tuple[str, ...]] = dataclasses.field(default_factory=dict)  # With endings.
 
 
 _job: contextvars.ContextVar[_Job | None] = contextvars.ContextVar("job", default=None)
@@ -120,9 +126,12 @@ def guarded(function: Callable[P, T]) -> Callable[P, T]:
         except (MemoryError, RuntimeError) as error:
             if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
                 raise
+            from zoo.memory import free_memory  # `--help` starts faster without it.
+
             cause = str(error).partition("\n")[0][:200]
             raise ZooError(
-                f"Out of memory ({cause}). Use a smaller batch, image size, model or dataset."
+                f"Out of memory ({cause}), with {free_memory() / 2**30:,.1f} GiB free on the host. "
+                "Use a smaller batch, image size, model or dataset."
             ) from error
         finally:
             _job.reset(token)
@@ -162,7 +171,10 @@ def check_output(path: PathLike | None, *endings: str) -> str:
     if endings and ending not in endings:
         raise ZooError(f"Cannot write {path} in the format that it names. {_choice(endings)}")
     if job := _job.get():
-        job.outputs.append(target)
+        real = Path(os.path.realpath(target))
+        if (earlier := job.outputs.get(real)) and endings and earlier != endings:
+            raise ZooError(f"{target} is named for two outputs. Give each a file of its own.")
+        job.outputs[real] = endings or earlier or ()
     return ending
 
 
@@ -175,18 +187,24 @@ def _choice(endings: tuple[str, ...]) -> str:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a path to write to, which takes the place of `path` only if all goes well."""
     target = local_path(path)
-    if _is_stream(target):  # It must not be renamed over.
-        with tempfile.TemporaryDirectory() as folder:
-            yield (draft := Path(folder, target.name))
-            with draft.open("rb") as whole, target.open("ab") as stream:
-                shutil.copyfileobj(whole, stream)
-        return
-    _refuse_to_replace(path)
+    if not (is_stream := _is_stream(target)):
+        _refuse_to_replace(path)
     try:
-        with drafting(target) as draft:
+        with _streaming(target) if is_stream else drafting(target) as draft:
             yield draft
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise ZooError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextlib.contextmanager
+def _streaming(target: Path) -> Iterator[Path]:
+    """A pipe or a device must not be renamed over."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield (draft := Path(folder, target.name))
+        with draft.open("rb") as whole, target.open("ab") as stream:
+            shutil.copyfileobj(whole, stream)
 
 
 @contextlib.contextmanager

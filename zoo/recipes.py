@@ -127,12 +127,17 @@ def flattened(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
-def _keys(section: "Section", prefix: str = "") -> Iterator[str]:
+def _values(section: "Section", prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every key with its value, also those that a recipe's text leaves out."""
     for key, value in section:
         if hasattr(value, "model_dump"):
-            yield from _keys(value, f"{prefix}{key}.")
+            yield from _values(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}"
+            yield f"{prefix}{key}", value
+
+
+def keys_of(schema: type["Section"]) -> list[str]:
+    return [key for key, _ in _values(schema())]
 
 
 def validated(schema: type[SectionT], table: Table) -> SectionT:
@@ -146,9 +151,9 @@ def validated(schema: type[SectionT], table: Table) -> SectionT:
     key, value = ".".join(map(str, problem["loc"])), problem["input"]
     if problem["type"] == "extra_forbidden":
         key = next(flattened({key: value}))[0]
-        raise _unknown_key(key, list(_keys(schema())))
+        raise _unknown_key(key, keys_of(schema))
     if problem["type"] == "model_type":
-        inside = [each for each in _keys(schema()) if each.startswith(f"{key}.")]
+        inside = [each for each in keys_of(schema) if each.startswith(f"{key}.")]
         raise ZooError(f"{key} is a section, not a value. Its keys are {listed(inside)}.")
     if key == "model" and isinstance(value, dict):
         raise ZooError(f"model is a name. Its options go under architecture: {listed(value)}.")
@@ -171,8 +176,8 @@ def refuse_unused(
 
     `reasons` says why, for a key or a whole section. A reason that is false is passed over.
     """
-    defaults = dict(flattened(usual.model_dump()))
-    for key, value in flattened(settings.model_dump()):
+    defaults = dict(_values(usual))
+    for key, value in _values(settings):
         parts = key.split(".")
         found = (reasons.get(".".join(parts[:end])) for end in range(len(parts), 0, -1))
         if value not in (defaults.get(key), {}, None) and (

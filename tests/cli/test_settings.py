@@ -90,7 +90,7 @@ def names_of(base):
     """Its flags, and then the keys that no flag stands for."""
     command, values = base.split()[0], flags.FlagValues()
     importlib.import_module(f"zoo.cli.{command}").define_flags(values)
-    keys = recipes._keys(SCHEMAS[command]()) if command in SCHEMAS else ()
+    keys = recipes.keys_of(SCHEMAS[command]) if command in SCHEMAS else ()
     own = [f"--{name}" for name in values if name != "set"]
     return [*own, *(f"--set={key}" for key in keys if key not in values)]
 

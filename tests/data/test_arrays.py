@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from zoo.config import DataConfig
@@ -108,3 +109,15 @@ def test_bad_npz_files_are_named(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(ZooError, match=f"{name}.npz.*{cause}"):
             open_dataset(tmp_path / f"{name}.npz")
+
+
+def test_a_data_frames_labels_and_index_are_no_features():
+    rows = np.arange(200)
+    frame = pd.DataFrame({"a": np.sin(rows), "ill": rows // 4 % 2, "patient_id": rows // 4})
+    frame = frame.set_index("patient_id")
+    train, val = open_dataset((frame, frame.ill)).splits.values()
+    assert train.store.columns == ("a",) and not set(train.rows // 4) & set(val.rows // 4)
+    one_hot = pd.get_dummies(frame.ill.map({0: "well", 1: "sick"}))
+    assert open_dataset((frame[["a"]], one_hot)).classes == ("sick", "well")
+    with pytest.raises(ZooError, match="same rows in different orders"):
+        open_dataset((frame[::-1], frame.ill))

@@ -51,6 +51,21 @@ def test_dark_ink_on_paper_is_read(ending, readme_model, tmp_path):
     assert (readme_model.predict(tmp_path).argmax(axis=1) == np.arange(10)).sum() >= 8
 
 
+@pytest.mark.parametrize("clutter", ["ruled", "box", "desk"])
+def test_lines_and_edges_around_a_digit_are_ignored(clutter, readme_model):
+    pages = [Image.new("L", (300, 260), 235) for _ in STROKES]
+    for page, strokes in zip(pages, STROKES.values(), strict=True):
+        pen = ImageDraw.Draw(page)
+        for top in range(15, 260, 45) if clutter == "ruled" else ():
+            pen.line([(0, top), (300, top + 1)], 130, 2)
+        if clutter != "ruled":
+            box, width = ((70, 40, 250, 220), 3) if clutter == "box" else ((0, 0, 299, 259), 25)
+            pen.rectangle(box, outline=60, width=width)
+        for stroke in strokes:
+            pen.line([(x + 120, y + 80) for x, y in stroke], 40, 6, "curve")
+    assert (readme_model.predict(pages).argmax(axis=1) == np.arange(10)).sum() >= 8
+
+
 def test_inverted_mnist_is_read_as_arrays(readme_model):
     test = open_dataset("digits").select("test").spread(100)
     inverted = 255 - load_all(test, readme_model.description.preprocessing)

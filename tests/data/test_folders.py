@@ -120,11 +120,22 @@ def test_spellings_of_one_class_are_merged(write_images):
 
 
 def test_folders_with_two_readings_need_a_choice(write_images):
-    folder = write_images(*(f"{a}/{b}/1.png" for a in ("lab", "field") for b in ("cat", "dog")))
+    folder = write_images(
+        *(f"{a}/{b}/1.png" for a in ("lab", "field", "fold1", "fold2") for b in ("cat", "dog"))
+    )
     assert "class_folders=outer or inner" in open_dataset(folder).doubt
-    for choice, classes in {"outer": ("field", "lab"), "inner": ("cat", "dog")}.items():
+    for choice, classes in {
+        "outer": ("field", "fold1", "fold2", "lab"),
+        "inner": ("cat", "dog"),
+    }.items():
         dataset = open_dataset(folder, DataConfig(class_folders=choice))
         assert (dataset.classes, dataset.doubt) == (classes, None)
+
+
+def test_masks_beside_images_are_no_examples(write_images):
+    folder = write_images(*(f"{a}/{b}/1.png" for a in ("ill", "well") for b in ("images", "masks")))
+    dataset = open_dataset(folder)
+    assert (dataset.class_counts("all"), dataset.doubt) == ({"ill": 1, "well": 1}, None)
 
 
 def test_a_class_folder_that_is_a_dangling_link_is_refused(write_images, tmp_path):

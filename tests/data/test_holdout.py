@@ -78,6 +78,9 @@ def test_classes_of_nothing_but_copies_are_not_divided():
     [
         ("patient_id", {}),
         ("Subject", {}),
+        ("subject#", {}),
+        ("patient_nbr", {}),
+        ("MRN", {}),
         ("lesionID", {}),
         ("farm_id", {}),
         ("farm", {"group_column": "farm"}),

@@ -65,7 +65,16 @@ def test_an_image_has_one_key_in_every_lossless_form():
         return content.getvalue()
 
     colour = image[..., None].repeat(3, axis=-1)
-    arrays = [image, image[..., None], colour, image / 255, np.float32(image), np.int64(image)]
+    arrays = [
+        image,
+        image[..., None],
+        colour,
+        image / 255,
+        np.float16(image / 255),
+        image * np.uint16(257),
+        np.float32(image),
+        np.int64(image),
+    ]
     files = [
         file(image[0], "PNG"),
         file(colour[0], "BMP"),

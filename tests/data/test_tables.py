@@ -90,6 +90,7 @@ def test_missing_images_can_be_skipped(table):
 def test_spellings_of_one_label_are_merged(table):
     dataset = table("image,label\n0.png,cat\n1.png,Cat\n2.png,cat\n3.png,1\n4.png,1.0\n")
     assert dataset.class_counts("all") == {"1": 2, "cat": 3}
+    assert table("a,label\n0,no\n1,no\n2,NO\n3,yes\n").classes == ("no", "yes")
 
 
 @pytest.mark.parametrize(
@@ -151,6 +152,7 @@ def test_an_identifier_is_not_a_feature(title, table):
         np.arange(30)[::-1] * 7,
         np.delete(np.arange(31), 7),
         np.random.default_rng(0).permutation(30) + 5000,
+        np.random.default_rng(0).permutation(300)[:120],
     ],
 )
 def test_a_column_that_counts_the_rows_is_not_a_feature_unless_it_is_kept(counter, table):

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from safetensors import safe_open
@@ -25,14 +26,8 @@ def is_chance(result):
     )
 
 
-class Frame:
-    """What the zoo sees of a pandas data frame."""
-
-    def __init__(self, **columns):
-        self.columns, self.cells = list(columns), np.array([*columns.values()], object).T
-
-    def __array__(self, dtype=None, copy=None):
-        return self.cells
+def frame(**columns):
+    return pd.DataFrame(columns)
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +110,7 @@ def test_no_sequence_of_changes_scores_an_example_that_was_trained_on(seed, lear
     scored = 0
     for change in [*rng.permutation([add, rename, move, None, None, add, move]), add]:
         if change is None:
+            add()
             settings = {"data.holdout_seed": next(names)} if root() == data else {}
             run = memorize(data, tmp_path / f"run{next(names)}", init_from=run, set=settings).name
             assert (
@@ -148,6 +144,22 @@ def test_a_child_keeps_its_parents_held_out_part_whatever_its_seed(learnt, tmp_p
         for each in (learnt / "run", child)
     )
     assert before <= after <= before | {"1-0.png", "1-1.png"}
+
+
+def test_another_draw_is_refused_if_no_example_is_free_to_follow_it(learnt, tmp_path):
+    with pytest.raises(zoo.ZooError, match=r"holdout = 0\.4 would have no effect"):
+        memorize(learnt / "data", tmp_path, init_from=learnt / "run", set={"data.holdout": 0.4})
+
+
+def test_an_export_does_not_score_what_only_its_lost_ancestor_could_name(learnt, tmp_path):
+    old, new = noise(100)[0], noise(100, seed=4)[0]
+    test = {"x_test": np.concatenate([old, new[:20]]), "y_test": np.resize(["a", "b"], 120)}
+    np.savez(tmp_path / "d.npz", x_train=new[20:], y_train=np.resize(["a", "b"], 80), **test)
+    child = memorize(tmp_path / "d.npz", tmp_path / "child", init_from=learnt / "run", steps=1)
+    assert is_chance(zoo.evaluate(child))
+    zoo.export(child, tmp_path / "child.safetensors")
+    with pytest.raises(zoo.ZooError, match="no example is left"):
+        zoo.evaluate(tmp_path / "child.safetensors", tmp_path / "d.npz")
 
 
 def test_a_damaged_record_costs_no_weights_and_is_worked_out_again(learnt, tmp_path):
@@ -194,7 +206,7 @@ def test_table_rows_are_known_whatever_their_order_and_columns(tmp_path):
                 int(row["index"]),
                 labels[int(row["index"])],
             )
-    turned = Frame(note=["text"] * 300, **{key: columns[key][::-1] for key in reversed(columns)})
+    turned = frame(note=["text"] * 300, **{key: columns[key][::-1] for key in reversed(columns)})
     result = zoo.evaluate(net, (turned, labels[::-1]))
     assert (result["examples"], result["accuracy"]) == (own["examples"], own["accuracy"])
 
@@ -202,11 +214,11 @@ def test_table_rows_are_known_whatever_their_order_and_columns(tmp_path):
 def test_a_model_trained_on_a_data_frame_finds_its_columns_by_name(tmp_path):
     a, b = np.random.default_rng(0).normal(size=(2, 200))
     net = memorize(
-        (Frame(patient_id=[f"p{n // 4}" for n in range(200)], a=a, b=b), a > 0), tmp_path
+        (frame(patient_id=[f"p{n // 4}" for n in range(200)], a=a, b=b), a > 0), tmp_path
     )
-    assert (net.predict(Frame(b=b, a=a)).argmax(axis=1) == (a > 0)).mean() > 0.95
+    assert (net.predict(frame(b=b, a=a)).argmax(axis=1) == (a > 0)).mean() > 0.95
     with pytest.raises(zoo.ZooError, match="columns a, which the table lacks"):
-        net.predict(Frame(b=b, c=a))
+        net.predict(frame(b=b, c=a))
 
 
 def test_a_limited_score_covers_the_classes_and_one_class_is_refused(band_run, tmp_path):

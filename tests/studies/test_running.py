@@ -53,7 +53,7 @@ def test_an_output_that_is_a_file_is_refused(tmp_path):
 )
 def test_another_s_results_are_not_overwritten(tmp_path, file, text):
     (tmp_path / file).write_text(text)
-    with pytest.raises(zoo.ZooError, match=f"{file} is not from the study xor"):
+    with pytest.raises(zoo.ZooError, match=f"{file} is from something else"):
         zoo.study("xor", tmp_path)
 
 

@@ -95,6 +95,11 @@ def test_work_at_risk_is_saved_by_the_clock(tmp_path, saved):
     assert RunFolder(tmp_path).steps() == [0, *saved[-2:]]
 
 
+def rename_a_class(checkpoint):
+    path = checkpoint / "_CHECKPOINT_METADATA"
+    path.write_text(path.read_text().replace('["a", "b"', '["c", "b"'))
+
+
 def flip_a_byte(checkpoint):
     for path in checkpoint.glob("variables/ocdbt.*/d/*"):
         content = bytearray(path.read_bytes())
@@ -106,6 +111,7 @@ def flip_a_byte(checkpoint):
     "damage",
     [
         flip_a_byte,
+        rename_a_class,
         lambda checkpoint: shutil.rmtree(checkpoint / "variables"),
         lambda checkpoint: (checkpoint / "_CHECKPOINT_METADATA").write_text(""),
     ],

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.metadata
 import itertools
+import math
 import os
 import platform
 import statistics
@@ -22,7 +23,7 @@ from zoo.config import Recipe
 from zoo.errors import ZooError, get_logger
 from zoo.files import PathLike, check_output, guarded, local_path
 from zoo.layers import matmul_precision
-from zoo.memory import TooLarge, free_memory
+from zoo.memory import TooLarge, require_memory
 from zoo.models import registry
 from zoo.reports import tables
 
@@ -55,6 +56,8 @@ def benchmark(
 ) -> list[Row]:
     """A row for each combination, timed for about `seconds`. Keywords are the command's flags."""
     check_output(output, ".json")
+    if not 0 <= seconds < math.inf:
+        raise ZooError(f"--seconds must be a finite time, not {seconds}.")
     if trace:
         check_output((trace := local_path(trace)) / "trace")
     names = ("model", "batch_size", "precision", "devices")
@@ -88,8 +91,8 @@ def _measured(make: Callable[[], Workload], setting: Row, seconds: float, trace:
         with contextlib.closing(make()) as work:
             # On a CPU, running out of memory gets the process killed, and raises nothing.
             total = work.peak_bytes() * setting["devices"]
-            if jax.default_backend() == "cpu" and total > free_memory():
-                raise MemoryError
+            if jax.default_backend() == "cpu":
+                require_memory(total, "This step", "Use a smaller --batch_size.")
             return _timed(work, setting, seconds, trace)
     except TooLarge as reason:
         log.warning("%s", reason)

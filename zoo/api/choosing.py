@@ -8,6 +8,7 @@ from zoo.api.network import Network
 from zoo.config import DataConfig, ExamplesConfig
 from zoo.data.dataset import Examples
 from zoo.data.inputs import as_examples
+from zoo.data.sources import is_named
 from zoo.data.tables import TABLE_SUFFIXES, read_table
 from zoo.errors import ZooError, get_logger
 from zoo.evaluation.splits import NetworkData
@@ -52,7 +53,9 @@ def open_examples(
         examples = as_examples(dataset, reading, options.skip_unreadable, options.image_column)
         classes, name = None, str(dataset) if isinstance(dataset, str | os.PathLike) else "arrays"
     else:
-        wanted = split or (None if held_out else "all")
+        own = (network.description.recipe or {}).get("dataset")
+        is_packed = is_named(own if dataset is None else dataset)
+        wanted = split or (None if held_out or is_packed else "all")
         opened = NetworkData(network.weights, dataset, asked.get("data", {}), data_dir, wanted)
         data = opened.dataset
         if held_out:

@@ -29,7 +29,7 @@ class _Programs:
 
 def remember_compilations() -> None:
     """Leaves a cache that the user has set up, or turned off, as it is."""
-    cache.limit()  # JAX would turn an error about it into a warning.
+    cache.trim()  # Also refuses a bad limit, which within JAX would be only a warning.
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     if cache.scratch_space()[0] is None and jax.default_backend() != "cpu":

@@ -82,7 +82,9 @@ def neuron(
     harness, reading = network.harness(), network.description.preprocessing
     layer, unit = _named_unit(network, layer, unit)
     row_shapes(harness, [layer], pool)
-    folder = checked_folder(output or Path("neurons") / f"{layer}-{unit}")
+    folder = checked_folder(
+        output or Path("neurons") / f"{layer}-{unit}", lambda old: "unit" in old
+    )
     sheet_folder = None if sheet is None else local_path(sheet)
     if sheet_folder:
         check_output(sheet_folder / sheets.TABLE)

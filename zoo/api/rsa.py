@@ -60,7 +60,7 @@ def rsa(
     """
     asked = {"bootstraps": bootstraps, "permutations": permutations, "seed": seed}
     statistics = recipes.validated(_Statistics, recipes.from_settings(asked))
-    folder = None if output is None else checked_folder(output)
+    folder = None if output is None else checked_folder(output, _is_comparison)
     check_output(folder and folder / LAYER_RDMS)
     network = as_network(checkpoint)
     names = chosen_layers(network.harness(), layers)
@@ -129,7 +129,7 @@ def cka(
     Of more than 1,000 images, a seeded draw of 1,000 is used.
     """
     seed = recipes.validated(_Statistics, recipes.from_settings({"seed": seed})).seed
-    folder = None if output is None else checked_folder(output)
+    folder = None if output is None else checked_folder(output, _is_comparison)
     first, second = as_network(checkpoint), as_network(against)
     asked = (first.harness(), layers), (second.harness(), against_layers)
     sides = [(harness, chosen_layers(harness, names)) for harness, names in asked]
@@ -150,6 +150,10 @@ def cka(
     if folder:
         write_findings(folder, similarity.cka_findings(result))
     return result
+
+
+def _is_comparison(results: dict[str, Any]) -> bool:
+    return results.keys() >= {"checkpoint", "pool", "crop"}
 
 
 def _origin(network: Network, dataset: str, pool: Pooling | None, crop: bool) -> dict[str, Any]:

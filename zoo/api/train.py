@@ -20,7 +20,7 @@ from zoo.api.unused import refuse_unused_settings
 from zoo.checkpoints import storage
 from zoo.checkpoints.description import Weights
 from zoo.checkpoints.run_folder import RunFolder
-from zoo.config import Precision, Recipe
+from zoo.config import DataConfig, Precision, Recipe
 from zoo.data.sources import ARRAYS, Spec, is_named, name_of
 from zoo.errors import ZooError, for_caller, get_logger
 from zoo.files import PathLike, guarded, refuse_address
@@ -145,13 +145,11 @@ def _located(
     begun = run and runs.description_in(run)
     if not (begun and begun.format_version == 1):
         recipe, usual = resolved(format_1=False)
-    if (
-        run is None and arrays is not None
-    ):  # Arrays have no name, so their contents name the folder.
+    if run is None and arrays is not None:
+        # Arrays have no name, so their contents name the folder.
         start["data"] = open_training_data(recipe, spec, data_dir, source, resumed=False)
-    run = run or runs.default_folder(
-        recipe, source, start["data"].fingerprint if "data" in start else ""
-    )
+        run = runs.default_folder(recipe, source, start["data"].fingerprint)
+    run = run or runs.default_folder(recipe, source)
     same_source = runs.began_from(run, source) if source and is_source else None
     return _Request(run, recipe, usual, spec, data_dir, same_source), start
 
@@ -189,6 +187,7 @@ def _train_in(request: _Request, start: dict[str, Any]) -> Outcome:
             "recipe": recipe.model_dump(mode="json"),
             "data_fingerprint": data.fingerprint,
             "left_out": data.left_out,
+            "unscored": data.unscored,
         }
         # A number of evaluations that the user chose is not cut down to one an epoch.
         chosen = recipe.evaluations != request.usual.evaluations
@@ -241,6 +240,13 @@ def _begin(
     else:
         weights = starting.fresh_weights(recipe, data.dataset)
     refuse_unused_settings(recipe, request.usual, data.dataset, weights)
+    if source and data.is_divided_already:
+        reason = "every example keeps the side that it had for init_from"
+        earlier = DataConfig.model_validate((source.description.recipe or {}).get("data", {}))
+        is_set = {"holdout": recipe.data.holdout, "holdout_seed": recipe.data.holdout_seed}
+        recipes.refuse_unused(
+            recipe.data, earlier, {key: own and reason for key, own in is_set.items()}, "data."
+        )
     return weights, data
 
 

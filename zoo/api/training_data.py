@@ -7,7 +7,6 @@ from zoo.checkpoints import lineage
 from zoo.checkpoints.description import Weights
 from zoo.config import Recipe
 from zoo.data.dataset import Dataset
-from zoo.data.labels import why_not_classes
 from zoo.data.leaks import require_shared_classes, without_seen
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.record import Record
@@ -26,6 +25,8 @@ class TrainingData(NamedTuple):
     fingerprint: str  # Of the data as it lies, before anything is left out.
     record: Record  # What the run and its ancestors will have trained on.
     left_out: int  # Of the training split.
+    unscored: int  # Held-out examples that only an ancestor trained on.
+    is_divided_already: bool  # `val` was to be drawn, but an ancestor has decided every example.
 
 
 def open_training_data(
@@ -44,10 +45,19 @@ def open_training_data(
     if not resumed:
         _require_trainable(recipe, whole, record)
     dataset = lineage.training_part(whole, description if resumed else None)
+    held_out = {name: dataset.splits[name] for name in dataset.splits.keys() & {"val", "test"}}
+    unscored = sum(int(record.seen(dataset, *pair).sum()) for pair in held_out.items())
+    is_divided_already = "holdout_seed" in whole.settings_used and record.covers(
+        given.select("train")
+    )
     record = record.after(dataset)
-    left_out = len(whole.select("train")) - len(dataset.select("train"))
     return TrainingData(
-        _with_scorable_splits(whole, dataset, record), whole.fingerprint, record, left_out
+        _with_scorable_splits(whole, dataset, record),
+        whole.fingerprint,
+        record,
+        len(whole.select("train")) - len(dataset.select("train")),
+        unscored,
+        is_divided_already,
     )
 
 
@@ -69,9 +79,7 @@ def _require_trainable(recipe: Recipe, dataset: Dataset, record: Record) -> None
 
 def _require_classes(recipe: Recipe, dataset: Dataset, dual: bool) -> None:
     counts = dataset.class_counts("train")
-    if not (recipe.task or dataset.fixed) and (
-        found := why_not_classes(dataset.class_counts("all"))
-    ):
+    if not recipe.task and (found := dataset.other_task()):
         task, reason = found
         raise ZooError(
             f"The labels of {dataset.name} {reason}. That calls for --task={task}, which is not "
@@ -101,9 +109,12 @@ def _with_scorable_splits(whole: Dataset, dataset: Dataset, record: Record) -> D
             dataset = dataset.noting(f"{split} is left with one class, so it is not scored.")
     if "holdout_seed" in whole.settings_used and "val" not in whole.splits:
         return dataset.noting(
-            "Nothing can be held out: an earlier run trained on these examples, or each class has "
-            "only one that is not a copy."
+            "Nothing can be held out: an earlier run trained on every example or on its group, or "
+            "each class has only one example that is not a copy."
         )
+    learnt = dataset.class_counts("train")
+    if unlearnt := [name for name in dataset.class_counts("all") if name not in learnt]:
+        return dataset.noting(f"Scored, but with no training example: {listed(unlearnt)}.")
     return dataset
 
 

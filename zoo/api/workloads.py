@@ -24,7 +24,7 @@ from zoo.data.loading import load_all
 from zoo.data.sources import ARRAYS, is_named, open_dataset
 from zoo.errors import ZooError, unknown
 from zoo.evaluation.harness import choose_task
-from zoo.memory import free_memory
+from zoo.memory import require_memory
 from zoo.models import registry
 from zoo.models.calling import Caller
 from zoo.sharding import Placement
@@ -188,8 +188,8 @@ def _synthetic(recipe: Recipe, mode: str, shape: tuple[int, ...]) -> Dataset:
         recipe.batch_size,
         min(SYNTHETIC_BYTES // math.prod(shape), 60_000) if mode == "train" else 0,
     )
-    if 4 * count * math.prod(shape) > free_memory():
-        raise MemoryError
+    remedy = "Use a smaller --batch_size or --image_size."
+    require_memory(4 * count * math.prod(shape), f"Making {count:,} random images", remedy)
     images = np.frombuffer(rng.bytes(count * math.prod(shape)), np.uint8).reshape(count, *shape)
     if registry.lookup(recipe.model).dual:
         words = rng.choice([a + b for a in "bcdfghklmnprstvz" for b in "aeiou"], (count, 8))

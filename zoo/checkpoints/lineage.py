@@ -45,7 +45,7 @@ def record_of(
             whole = reader.read(spec)
             for data in _earlier_states(whole):
                 if found := _as_trained(description, reader.divide(data, parent)):
-                    return parent.after(found)
+                    return _with_lost_ancestors(parent, found, description).after(found)
             changed = whole if whole.name == description.recipe["dataset"] != ARRAYS else changed
     if changed is None:
         log.warning(
@@ -61,6 +61,19 @@ def record_of(
     return Record(np.concatenate([parent.trained, changed.select("all").keys]), parent.held_out)
 
 
+def _with_lost_ancestors(parent: Record, data: Dataset, description: Description) -> Record:
+    """If an ancestor trained on some held-out examples and is gone, it may have been on any."""
+    if not description.unscored or len(parent.trained):
+        return parent
+    log.warning(
+        "An ancestor of these weights trained on %d of the held-out examples of %s, and they carry "
+        "no record of which. Score the run folder instead.",
+        description.unscored,
+        data.name,
+    )
+    return Record(data.select("all").keys)
+
+
 def protect_sources(name: str, description: Description) -> None:
     """Protects the data, images and weights behind a network and its ancestors from outputs."""
 
@@ -73,6 +86,7 @@ def protect_sources(name: str, description: Description) -> None:
             paths = (own.source, parent, recipe.get("dataset"), recipe["data"].get("validation"))
             column = recipe["data"].get("image_column", "image")
             found |= {local_path(x): column for x in paths if x and Path(x).is_absolute()}
+            found |= {x: column for path in list(found) for x in _moved_with(Path(name), path)}
             if not parent or is_published(parent):
                 break
             try:
@@ -91,6 +105,15 @@ def protect_sources(name: str, description: Description) -> None:
 
     protect(sources)
     protect(images, images=True)
+
+
+def _moved_with(run: Path, path: Path) -> list[Path]:
+    """Where a file that is gone would be, if it has moved with the folder that holds the run."""
+    if not path.is_absolute() or os.path.lexists(path):
+        return []
+    tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+    places = (folder / tail for folder in run.absolute().parents[:3] for tail in tails)
+    return [place for place in places if os.path.lexists(place)]
 
 
 def reader_of(description: Description, data_dir: PathLike | None) -> Reader:

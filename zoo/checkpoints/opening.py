@@ -1,12 +1,12 @@
 """Finds the weights that a user names: a run, one of its steps, an export or published weights."""
 
+import contextlib
 import os
 from pathlib import Path
 
 from zoo.checkpoints.catalog import PUBLISHED
 from zoo.checkpoints.description import Weights
 from zoo.checkpoints.exported import read_safetensors
-from zoo.checkpoints.layouts import LAYOUTS
 from zoo.checkpoints.published import is_published, load_published
 from zoo.checkpoints.run_folder import RunFolder
 from zoo.errors import ZooError, get_logger, unknown
@@ -16,10 +16,8 @@ log = get_logger(__name__)
 
 
 def _run_and_step(spec: str) -> tuple[Path, str | None]:
-    if spec.partition(":")[0].partition(".")[0] in LAYOUTS and "://" not in spec:
-        whole = Path(spec)  # `resnet18:/weights.pth` is no address.
-    else:
-        whole = local_path(spec)
+    is_model_and_file = "://" not in spec and is_published(spec)  # `resnet18:/a.pth` is no address.
+    whole = Path(spec) if is_model_and_file else local_path(spec)
     run, at, which = spec.rpartition("@")
     if at and os.sep not in which and not whole.exists() and not is_published(spec):
         return local_path(run), which
@@ -67,4 +65,16 @@ def _from_folder(path: Path, which: str | None) -> Weights:
     step, steps = snapshot.weights.description.step or 0, snapshot.progress.get("steps", 0)
     if which is None and step < steps:
         log.warning("%s is unfinished: this is step %d of %d.", path, step, steps)
-    return snapshot.weights
+    return _with_current_paths(snapshot.weights, RunFolder(path))
+
+
+def _with_current_paths(weights: Weights, run: RunFolder) -> Weights:
+    """If the data moved and the run was resumed there, only config.toml knows the new place."""
+    if not (recipe := weights.description.recipe) or Path(recipe["dataset"]).exists():
+        return weights
+    with contextlib.suppress(ZooError):
+        if (current := run.read_recipe()) and Path(current.dataset).is_absolute():
+            data = recipe["data"] | {"validation": current.data.validation}
+            moved = {"recipe": recipe | {"dataset": current.dataset, "data": data}}
+            return weights._replace(description=weights.description.model_copy(update=moved))
+    return weights

@@ -95,7 +95,12 @@ class RunFolder:
         if taken := [
             each for each in (self.metrics, self.report, self.checkpoints) if each.exists()
         ]:
-            raise ZooError(f"{taken[0]} exists without a config.toml. Choose another --workdir.")
+            weights = f", with --init_from={self.path} to go on from its weights" * bool(
+                self.steps()
+            )
+            raise ZooError(
+                f"{taken[0]} exists without a config.toml. Choose another --workdir{weights}."
+            )
         return None
 
     def write_recipe(self, recipe: Recipe) -> None:

@@ -8,7 +8,9 @@ import os
 import re
 import secrets
 import shutil
+import sys
 import tempfile
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -51,6 +53,12 @@ def checksum(tree: Any) -> int:
     return total
 
 
+def _checksum_of_description(stored: dict[str, Any]) -> int:
+    """Of all that decides the outputs. The recipe's paths may be edited after a move."""
+    deciding = {key: value for key, value in stored.items() if key != "recipe"}
+    return zlib.crc32(json.dumps(deciding, sort_keys=True).encode())
+
+
 def save(path: Path, snapshot: Snapshot, earlier: Path | None = None) -> None:
     """Writes under a temporary name and renames, so `path` is whole or absent.
 
@@ -61,9 +69,11 @@ def save(path: Path, snapshot: Snapshot, earlier: Path | None = None) -> None:
     optimizer = {f"{index:05d}": leaf for index, leaf in enumerate(snapshot.optimizer)}
     parts = {"variables": snapshot.weights.variables, "optimizer": optimizer}
     parts = {name: part for name, part in parts.items() if part}  # orbax refuses an empty one.
-    metadata = {
-        "description": snapshot.weights.description.model_dump(mode="json"),
+    description = snapshot.weights.description.model_dump(mode="json")
+    metadata: Any = {
+        "description": description,
         "progress": snapshot.progress,
+        "description_checksum": _checksum_of_description(description),
         "checksums": {name: checksum(part) for name, part in parts.items()},
     }
     draft = path.with_name(f"{path.name}.save-tmp")
@@ -127,12 +137,15 @@ def _read_metadata(path: Path) -> tuple[Description, dict[str, Any], dict[str, i
     try:
         stored = json.loads(content)["custom_metadata"]
         description = parse_description(stored["description"], path)
+        own = _checksum_of_description(stored["description"])
+        if description.format_version > 1 and own != stored["description_checksum"]:
+            raise ValueError
         return description, stored["progress"], {"variables": None} | stored["checksums"]
     except ZooError:
         raise
     except (ValueError, KeyError, TypeError):
         raise DamagedCheckpoint(
-            f"The checkpoint {path} is damaged: {METADATA} is not whole."
+            f"The checkpoint {path} is damaged: {METADATA} has been cut short or changed."
         ) from None
 
 
@@ -169,7 +182,8 @@ def _read_again(
     except Exception as error:
         if not _looks_like_damage(error):
             raise _unreadable(path, error) from None
-        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {_cause(error)}") from None
+        cause = re.sub(r"^[A-Z_]+: .*", "some of its files are missing or corrupt.", _cause(error))
+        raise DamagedCheckpoint(f"The checkpoint {path} is damaged: {cause}") from None
 
 
 def _read_record(path: Path) -> Record | None:
@@ -233,18 +247,34 @@ def _orbax(alone: bool) -> Iterator[None]:
     if alone and jax.process_count() > 1:
         context.multiprocessing.primary_host = jax.process_index()
         context.multiprocessing.active_processes = {jax.process_index()}
+    usual_hook = sys.unraisablehook
 
-    def below_warning(record: logging.LogRecord) -> bool:
-        return record.levelno < logging.WARNING
+    def print_unless_late_callback(report: Any) -> None:
+        if str(report.exc_value) != "Event loop is closed":
+            usual_hook(report)
 
-    for name in ("absl", "asyncio"):
-        logging.getLogger(name).addFilter(below_warning)
+    sys.unraisablehook = print_unless_late_callback
+    logging.getLogger("absl").addFilter(_is_below_warning)
     try:
         with context:
             yield
+    except Exception:
+        # tensorstore's other reads and writes fail later, each with a traceback. The hook stays.
+        logging.getLogger("asyncio").addFilter(_is_not_from_tensorstore)
+        warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
+        raise
+    else:
+        sys.unraisablehook = usual_hook
     finally:
-        for name in ("absl", "asyncio"):
-            logging.getLogger(name).removeFilter(below_warning)
+        logging.getLogger("absl").removeFilter(_is_below_warning)
+
+
+def _is_below_warning(record: logging.LogRecord) -> bool:
+    return record.levelno < logging.WARNING
+
+
+def _is_not_from_tensorstore(record: logging.LogRecord) -> bool:
+    return not re.search(r"tensorstore|orbax|ocdbt|zarr", record.getMessage(), re.IGNORECASE)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from absl import flags
 
@@ -33,17 +33,10 @@ def script(*command: str) -> NoReturn:
     # Importing and tracing make many lasting objects, which the collector would scan again and
     # again, and once more at exit.
     gc.set_threshold(100_000)
-    sys.unraisablehook = _print_unless_late_callback
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main([*command, *sys.argv[1:]])
     gc.freeze()
     sys.exit(status)
-
-
-def _print_unless_late_callback(report: Any) -> None:
-    """After a failed save, each of tensorstore's unfinished writes reports to a closed loop."""
-    if str(report.exc_value) != "Event loop is closed":
-        sys.__unraisablehook__(report)
 
 
 def main(arguments: Sequence[str]) -> int:

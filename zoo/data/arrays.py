@@ -6,13 +6,14 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from zoo.config import DataConfig
-from zoo.data.columns import assign_roles, ids_of
+from zoo.data.columns import assign_roles, ids_of, is_named_as_identifier
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
+from zoo.data.folders import IMAGE_SUFFIXES
 from zoo.data.labels import class_name, indices_of, ordered_classes
 from zoo.data.stores import ArrayStore
 from zoo.data.table_sets import with_roles
@@ -25,6 +26,8 @@ def as_inputs(values: Any, what: str) -> np.ndarray:
     """A batch as float32 rows of numbers, or as uint8, uint16 or float32 images, channels last."""
     try:
         array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise TypeError("they are complex")
         if array.dtype.kind not in "buif":
             array = array.astype(np.float32)
     except (ValueError, TypeError) as error:
@@ -103,17 +106,63 @@ def read_arrays(
     if len(pair) != 2:
         raise ZooError(f"Arrays are given as (images, labels), not as {len(pair)} items.")
     header = None if format_1 else column_names(pair[0])
+    if not format_1:
+        _refuse_paths(pair[0], header)
     inputs = as_inputs(pair[0], "The images") if header is None else np.asarray(pair[0])
     classes, labels = None, None
     if pair[1] is not None:
         names = _label_names(pair[1], len(inputs), "The array of labels")
+        if not format_1 and len(titles := column_names(pair[1]) or ()) > 1:  # One-hot columns.
+            names = [titles[int(name)] for name in names]
         labels = indices_of(names, classes := ordered_classes(names))
     if header is None:
         return Dataset("arrays", classes, {"train": Examples.from_array(inputs, labels)}, True)
-    roles = assign_roles(header, [*inputs.T], (), config, labels, columns)
+    _require_aligned(*pair)
+    index = _identifying_index(pair[0], header)
+    header, cells = [*header, *index], [*inputs.T, *index.values()]
+    roles = assign_roles(
+        header, cells, _label_columns(header, pair[1], config), config, labels, columns
+    )
     examples = Examples.from_store(frame_store(inputs, header, roles.features), labels)
-    examples = dataclasses.replace(examples, ids=ids_of(header, [*inputs.T], roles))
+    examples = dataclasses.replace(examples, ids=ids_of(header, cells, roles))
     return with_roles(Dataset("arrays", classes, {"train": examples}, True), header, roles, True)
+
+
+def _refuse_paths(values: Any, header: Sequence[str] | None) -> None:
+    """Beside columns of numbers, a column of file names is only text to be left out."""
+    first = np.ravel(values[:1] if isinstance(values, list | tuple) else np.atleast_1d(values)[:1])
+    texts = map(str, first) if first.dtype.kind in "OU" and len(header or ()) < 3 else ()
+    if any(text.lower().endswith(IMAGE_SUFFIXES) for text in texts):
+        raise ZooError(
+            "These inputs are paths of images. Write them into a .csv file with the columns "
+            "`image` and `label`, and give that as the dataset."
+        )
+
+
+def _require_aligned(frame: Any, labels: Any) -> None:
+    own, theirs = (getattr(each, "index", None) for each in (frame, labels))
+    if hasattr(own, "equals") and hasattr(theirs, "equals"):
+        rows, others = list(cast(Any, own)), list(cast(Any, theirs))
+        if rows != others and set(rows) == set(others):
+            raise ZooError(
+                "The data frame and its labels have the same rows in different orders. Give "
+                "labels.loc[frame.index] or, to pair them by position, labels.to_numpy()."
+            )
+
+
+def _identifying_index(frame: Any, header: Sequence[str]) -> dict[str, np.ndarray]:
+    """The levels of a frame's index that are named as identifiers are, such as `patient_id`."""
+    levels = getattr(getattr(frame, "index", None), "names", ())
+    names = [
+        x for x in levels if isinstance(x, str) and x not in header and is_named_as_identifier(x)
+    ]
+    return {name: np.asarray(frame.index.get_level_values(name)) for name in names}
+
+
+def _label_columns(header: Sequence[str], labels: Any, config: DataConfig) -> list[int]:
+    """A frame often still holds the labels that were taken from it."""
+    names = {config.label_column, getattr(labels, "name", None), *(column_names(labels) or ())}
+    return [place for place, title in enumerate(header) if title in names]
 
 
 def column_names(values: Any) -> list[str] | None:

@@ -11,14 +11,14 @@ from zoo.errors import ZooError, listed
 
 INDEX = "index"  # Among an example's ids, its place in the user's table, from 0.
 
-_NUMBERED = r"[ _.-]?(id|no\.?|nr|num|number|code)"
+_NUMBERED = r"[ _.-]?(id|#|no\.?|nr|nbr|num|number|code|key|name)"
 # The row numbers that people, pandas and R write.
 _COUNTER = re.compile(
     r"(?i)|#|idx|index|row|unnamed: ?[\d.]+|level_0|\.\.\.1|(row|s|sr)" + _NUMBERED
 )
 _SUBJECT = re.compile(
-    rf"(?i)(subject|subj|patient|participant|person|speaker)({_NUMBERED})?|pid|"
-    rf"(sub|lesion|animal|mouse|user|customer){_NUMBERED}"
+    rf"(?i)(subject|subj|patient|participant|person|speaker|mouse|rat|monkey)({_NUMBERED})?|"
+    rf"(sub|lesion|animal|user|customer){_NUMBERED}|pid|ptid|rid|mrn|usubjid"
 )
 _IDENTIFIER = re.compile(r"(?i:id|uid|uuid|.*[ _.-]id|id[ _.-].*)|.*[a-z](Id|ID)")
 _FORMAT_1_IDENTIFIER = re.compile(r"(?i:|#|id|idx|index|row|unnamed: ?0|.*[ _.-]id)|.*[a-z](Id|ID)")
@@ -34,6 +34,7 @@ class Roles(NamedTuple):
     identifiers: list[int]
     groups: list[int]
     subjects: list[int]  # The groups that the user's own splits must keep apart too.
+    unused: list[int]
     settings: set[str]  # The keys of `DataConfig` that had an effect.
 
 
@@ -57,7 +58,7 @@ def assign_roles(
     chosen = named("group_column", [config.group_column] if config.group_column else [])
     dropped, kept = (named(key, getattr(config, key)) for key in ("drop_columns", "keep_columns"))
     rest = [place for place in range(len(header)) if place not in others]
-    identifiers = [p for p in rest if p in chosen or _is_named_as_identifier(header[p])]
+    identifiers = [p for p in rest if p in chosen or is_named_as_identifier(header[p])]
     if known is None:
         features = [p for p in rest if p in kept or p not in (*identifiers, *dropped)]
         counters = [p for p in features if p not in kept and _counts_rows(columns[p])]
@@ -68,12 +69,13 @@ def assign_roles(
         features = _places_of(known, header)
         used -= {"drop_columns"} if set(dropped) & set(features) else set()
         used -= {"keep_columns"} if set(kept) - set(features) else set()
+    unused = [place for place in rest if place not in (*features, *identifiers)]
     if config.group_column == "" or chosen:
-        return Roles(features, identifiers, chosen, chosen, used)
+        return Roles(features, identifiers, chosen, chosen, unused, used)
     usable = [place for place in identifiers if _could_group(header[place], columns[place], labels)]
     subjects = [place for place in usable if _SUBJECT.fullmatch(header[place])]
     repeated = [place for place in usable if len(set(columns[place])) < len(columns[place])]
-    return Roles(features, identifiers, subjects or repeated, subjects, used)
+    return Roles(features, identifiers, subjects or repeated, subjects, unused, used)
 
 
 def format_1_features(header: Sequence[str], others: Sequence[int | None]) -> list[int]:
@@ -104,12 +106,12 @@ def _places_of(known: Sequence[str], header: Sequence[str]) -> list[int]:
     return [titles.index(name.casefold()) for name in known]
 
 
-def _is_named_as_identifier(title: str) -> bool:
+def is_named_as_identifier(title: str) -> bool:
     return any(kind.fullmatch(title) for kind in (_COUNTER, _SUBJECT, _IDENTIFIER))
 
 
 def _counts_rows(cells: Cells) -> bool:
-    """Whole numbers, all different, that rise or fall throughout or are mostly consecutive.
+    """Whole numbers, all different, that rise or fall throughout or are too close not to repeat.
 
     In a table that is, or once was, sorted by label, they give the label away.
     """
@@ -123,12 +125,14 @@ def _counts_rows(cells: Cells) -> bool:
     if not np.isfinite(values).all() or (values != values.round()).any():
         return False
     steps, gaps = np.diff(values), np.diff(np.sort(values))
-    return bool(gaps.all() and ((steps > 0).all() or (steps < 0).all() or np.median(gaps) == 1))
+    # Measurements this close together would all differ less than once in a thousand tables.
+    is_dense = len(values) / (2 * np.median(gaps).clip(1)) > 7
+    return bool(gaps.all() and ((steps > 0).all() or (steps < 0).all() or is_dense))
 
 
 def _could_group(title: str, cells: Cells, labels: np.ndarray | None) -> bool:
     """Not a column that follows from the label, such as `class_id`: no class could be divided."""
-    if _COUNTER.fullmatch(title) or not _is_named_as_identifier(title):
+    if _COUNTER.fullmatch(title) or not is_named_as_identifier(title):
         return False
     classes = np.zeros(len(cells), int) if labels is None else labels
     return len(set(zip(map(str, cells), classes.tolist(), strict=True))) > len(np.unique(classes))

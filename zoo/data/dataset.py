@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.data.keys import chance_of_equal_rows, keys_of
-from zoo.data.labels import place_in_class
+from zoo.data.labels import place_in_class, why_not_classes
 from zoo.data.preprocessing import Preprocessing
 from zoo.data.stores import ArrayStore, Chain, Store
 from zoo.errors import ZooError, listed
@@ -169,6 +169,7 @@ class Dataset:
     skipped: tuple[str, ...] = ()  # Unreadable files that were left out.
     drawn: bool = False  # `val` was drawn from the training examples.
     fixed: bool = False  # It has a name, and never grows.
+    in_class_folders: bool = False  # Its labels are classes, whatever their names look like.
     published_train: Examples | None = None  # Of a built-in set, whose splits are kept whole.
     published_splits: frozenset[str] = frozenset()
     group_columns: tuple[str, ...] = ()  # Keys of the examples' `ids`, which the draw keeps whole.
@@ -182,6 +183,12 @@ class Dataset:
 
     def using(self, *keys: str) -> "Dataset":
         return dataclasses.replace(self, settings_used=self.settings_used.union(keys))
+
+    def other_task(self) -> tuple[str, str] | None:
+        """The task that its labels seem to be for, and the reason, if it is not classification."""
+        if self.fixed or self.in_class_folders:
+            return None
+        return why_not_classes(self.class_counts("all"))
 
     def class_counts(self, split: str) -> dict[str, int]:
         """The examples of each class that a split has; nothing, if it has no labels."""

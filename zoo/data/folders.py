@@ -35,7 +35,9 @@ def _is_image(entry: os.DirEntry[str]) -> bool:
     return True
 
 
-def _walk(folder: str, prefix: str, above: tuple[str, ...], strict: bool) -> Iterator[str]:
+def _walk(
+    folder: str, prefix: str, above: tuple[str, ...], strict: bool, others: list[str]
+) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in above:  # A link back up the tree.
         return
@@ -43,7 +45,7 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...], strict: bool) -> Ite
         entries = [e for e in listing if e.name[0] != "." and e.name.lower() not in _JUNK]
     for entry in sorted(entries, key=lambda entry: natural_key(entry.name)):
         if entry.is_dir():
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real), strict)
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real), strict, others)
         elif _is_image(entry):
             yield prefix + entry.name
         elif strict and entry.is_symlink() and not os.path.exists(entry.path):  # noqa: PTH110
@@ -51,15 +53,17 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...], strict: bool) -> Ite
                 f"{entry.path} is a link to {Path(entry.path).readlink()}, which is not there. It "
                 "may stand for a folder of images: mount its disk, or remove the link."
             )
+        else:
+            others.append(prefix + entry.name)
 
 
-def images_in(folder: Path, strict: bool = True) -> list[str]:
+def images_in(folder: Path, strict: bool = True, others: list[str] | None = None) -> list[str]:
     """The images at any depth, in natural order, as paths relative to the folder.
 
-    With `strict`, a link that leads nowhere is refused.
+    With `strict`, a link that leads nowhere is refused. Other files are added to `others`.
     """
     try:
-        files = list(_walk(str(folder), "", (), strict))
+        files = list(_walk(str(folder), "", (), strict, [] if others is None else others))
     except OSError as error:
         raise ZooError(f"Cannot read {error.filename}: {error.strerror}.") from error
     if not files:
@@ -103,19 +107,28 @@ def read_folder(folder: Path, config: DataConfig, format_1: bool = False) -> Dat
 
     With `format_1`, it reads no more into the names than the runs of that format did.
     """
-    root = _Part(folder, images_in(folder, strict=not format_1))
+    others: list[str] = []
+    files = images_in(folder, not format_1, others)
+    root = _Part(folder, files if format_1 else _without_masks(files))
+    notes = []
+    if masks := len(files) - len(root.files):
+        notes.append(f"{masks:,} files in masks/ folders beside images/ are not used.")
+    if inside := [file for file in others if "/" in file]:
+        notes.append(
+            f"{len(inside):,} files are not images, and are not used: {listed(inside, 3)}."
+        )
     splits = _splits_of(root, format_1)
     if not splits and not format_1:
         root = root.unwrapped()
         splits = _splits_of(root, format_1)
-    notes, doubt, used = [], None, set()
+    doubt, used = None, set()
     if splits:
         groups = {name: _labelled(x if format_1 else x.unwrapped()) for name, x in splits.items()}
         doubt = next(filter(None, (_stray_images(x.unwrapped()) for x in splits.values())), None)
         taken = {part.folder.name: name for name, part in splits.items()}
         notes += [f"{top}/ is the split {name}." for top, name in taken.items() if top != name]
-        if others := [top for top in root.children() if top not in taken] + root.loose:
-            notes.append(f"Not used, as they are in no split: {listed(others, 5)}.")
+        if rest := [top for top in root.children() if top not in taken] + root.loose:
+            notes.append(f"Not used, as they are in no split: {listed(rest, 5)}.")
     elif not format_1 and (within := _splits_within_classes(root)):
         groups = within
     elif not format_1 and (inner := _repeated_subfolders(root)) and config.class_folders != "outer":
@@ -137,8 +150,24 @@ def read_folder(folder: Path, config: DataConfig, format_1: bool = False) -> Dat
         examples[split] = Examples.from_store(ImageStore(paths, paths, format_1), labels)
     unsplit = not splits and list(groups) == ["train"]
     doubt = None if format_1 else doubt
-    dataset = Dataset(storable(str(folder)), classes or None, examples, unsplit, doubt=doubt)
+    dataset = Dataset(
+        storable(str(folder)),
+        classes or None,
+        examples,
+        unsplit,
+        doubt=doubt,
+        in_class_folders=True,
+    )
     return dataset.noting(*notes).using(*used)
+
+
+def _without_masks(files: list[str]) -> list[str]:
+    """`CLASS/masks/` beside `CLASS/images/` holds annotations, and no examples."""
+    folders = {file.rpartition("/")[0].lower() for file in files}
+    masks = {
+        f"{x[:-7]}/{name}" for x in folders if x.endswith("/images") for name in ("mask", "masks")
+    }
+    return [file for file in files if file.rpartition("/")[0].lower() not in masks]
 
 
 def _splits_of(root: _Part, exact: bool) -> dict[str, _Part]:
@@ -179,12 +208,12 @@ def _splits_within_classes(root: _Part) -> dict[str, Labelled]:
 
 
 def _repeated_subfolders(root: _Part) -> list[str]:
-    """The names that each of two or three folders is divided by: `batch1/cat`, `batch2/cat`.
+    """The names that every folder is divided by: `batch1/cat`, `batch2/cat`.
 
     Numbers, such as years, are taken for parts of a class.
     """
     children = root.children().values()
-    if root.loose or len(children) not in (2, 3) or any(child.loose for child in children):
+    if root.loose or len(children) < 2 or any(child.loose for child in children):
         return []
     names, *others = {tuple(child.children()) for child in children}
     numbered = all(any(map(str.isdigit, name)) and len(name) > 2 for name in names)

@@ -29,7 +29,7 @@ def row_keys(rows: np.ndarray) -> np.ndarray:
 
 
 def image_keys(images: np.ndarray) -> np.ndarray:
-    """For a batch. The same pixels as bytes, as floats from 0 to 1, or as grey RGB, share a key."""
+    """For a batch. The same pixels in 8 or 16 bits, as floats or as grey RGB have one key."""
     return keys_of(image for chunk in _chunks(images) for image in _canonical(chunk))
 
 
@@ -47,9 +47,10 @@ def _canonical(images: np.ndarray) -> list[np.ndarray]:
             result[row] = flat[row] * np.uint8(255)
     else:
         flat = flat.astype("<f4")
-        levels = flat * np.where(in_unit_range, np.float32(255), np.float32(1))[:, None]
+        gains = np.select([in_unit_range, flat.max(axis=1) > 255], [255, 1 / 257], 1)
+        levels = flat * gains.astype(np.float32)[:, None]
         rounded = levels.clip(0, 255).round()
-        are_bytes = np.abs(levels - rounded).max(axis=1) < 1e-3
+        are_bytes = np.abs(levels - rounded).max(axis=1) < 0.07  # As float16 rounds them.
         choices = zip(are_bytes, rounded.astype(np.uint8), flat + np.float32(0), strict=True)
         result = [as_bytes if fits else as_floats for fits, as_bytes, as_floats in choices]
     if images.shape[3:] == (3,):

@@ -27,9 +27,9 @@ def class_name(text: str) -> str:
 
 
 def plain_spelling(name: str) -> str:
-    """What `Cat`, `cat` and `cat_` have in common, and `1` and `1.0`."""
-    name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", unicodedata.normalize("NFKC", name))
-    return " ".join(name.replace("_", " ").casefold().split())
+    """What `Hot dog`, `hot_dog` and `hot-dog` have in common, and `1`, `+1` and `1.0`."""
+    name = re.sub(r"^\+?(-?[0-9]+)(\.0+)?$", r"\1", unicodedata.normalize("NFKC", name))
+    return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", name).casefold().split())
 
 
 def ordered_classes(names: Iterable[str]) -> tuple[str, ...]:
@@ -42,11 +42,12 @@ def ordered_classes(names: Iterable[str]) -> tuple[str, ...]:
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """For each name, the commonest way to write its class.
 
-    Case matters in one or two letters, which may be characters (`A`, `a`) or genotypes (`Aa`).
+    Case matters where most names are so short as to be characters (`A`, `a`) or genotypes (`Aa`).
     """
+    are_symbols = sum(len(name) <= 2 for name in counts) > 0.7 * len(counts)
 
     def key(name: str) -> str:
-        return name if len(name) <= 2 and name.isalpha() else plain_spelling(name)
+        return name if are_symbols and len(name) <= 2 and name.isalpha() else plain_spelling(name)
 
     usual: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):

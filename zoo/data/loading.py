@@ -32,7 +32,7 @@ def load_all(examples: Examples, preprocessing: Preprocessing) -> np.ndarray:
     indices = np.arange(len(examples))
     if (size := len(examples) * _example_bytes(examples, preprocessing)) > MEMORY_BUDGET:
         subject = f"Holding {len(examples):,} {preprocessing.describe()}"
-        require_memory(size, subject, "Take fewer at a time, or a smaller data.image_size.")
+        require_memory(size, subject, "Take fewer at a time.")
     if examples.store.is_fitted(preprocessing):
         return examples.read(indices, preprocessing)
     result = np.empty((len(examples), *preprocessing.shape), _empty(examples, preprocessing).dtype)

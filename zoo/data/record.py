@@ -28,6 +28,11 @@ class Record:
         held_out = _joined(self.held_out, drawn)
         return Record(trained, held_out[~np.isin(held_out, trained)])
 
+    def covers(self, examples: Examples) -> bool:
+        """Whether every one of the examples has been trained on or held out."""
+        known = np.concatenate([self.trained, self.held_out])
+        return len(known) > 0 and bool(copies_among(examples, known).all())
+
     def seen(self, dataset: Dataset, split: str, examples: Examples) -> np.ndarray:
         """Which of a split's `examples` were trained on, or are in a group with one that was.
 

@@ -37,18 +37,18 @@ def read_table_set(
 
     table = read_table(path, is_header, wanted)
     image, label, caption = map(table.find, titles)
-    found = zip(("image", "label", "caption"), (image, label, caption), strict=True)
-    used = {f"{kind}_column" for kind, place in found if place is not None}
+    caption = None if image is None else caption
+    places_by_kind = {"image": image, "label": label, "caption": caption}
+    found = {kind: table.header[at] for kind, at in places_by_kind.items() if at is not None}
     split, parts = _split_column(table)
     classes, labels, notes = (None, None, []) if label is None else _labels(table, label, format_1)
-    others = [image, label, split, None if image is None else caption]
+    others = [image, label, split, caption]
     known = () if image is not None or format_1 else columns
     roles = assign_roles(table.header, table.columns, others, config, labels, known)
     if image is None:
         places = format_1_features(table.header, others) if format_1 else roles.features
         examples = Examples.from_store(feature_store(table, places), labels)
         first_rows = list(range(len(examples)))
-        used.discard("caption_column")
     else:
         examples, first_rows = _images(table, image, labels, caption, parts, config, format_1)
         roles.settings.difference_update({"drop_columns", "keep_columns"})
@@ -59,7 +59,8 @@ def read_table_set(
     dataset = Dataset(storable(str(path)), classes, splits, unsplit=split is None)
     if not format_1:
         dataset = with_roles(dataset, table.header, roles, describe=image is None)
-    return dataset.noting(*notes).using(*used)
+    sources = ", ".join(f"{kind}s from {title!r}" for kind, title in found.items())
+    return dataset.noting(f"It takes {sources}.", *notes).using(*(f"{x}_column" for x in found))
 
 
 def with_roles(dataset: Dataset, header: Sequence[str], roles: Roles, describe: bool) -> Dataset:
@@ -75,6 +76,8 @@ def with_roles(dataset: Dataset, header: Sequence[str], roles: Roles, describe: 
             f"Not features, as they identify or count the rows: {listed(left_out)}. "
             "--set=data.keep_columns=NAME makes one a feature."
         )
+    if roles.unused and describe:
+        dataset = dataset.noting(f"Not used: {listed(repr(header[x]) for x in roles.unused)}.")
     return dataset.using(*roles.settings)
 
 

@@ -13,6 +13,8 @@ def unused_data_settings(dataset: Dataset) -> dict[str, str]:
     reasons |= {
         "holdout": f"{name} has a validation split" if has_val else f"{name} has no train split",
         "holdout_seed": f"no validation split is drawn from {name}",
+        "drop_columns": f"{name} lacks such a column, or the trained model needs it",
+        "keep_columns": f"{name} lacks such a column, or the trained model does not take it",
         "search": "it is for the search: datasets",
         "class_folders": f"the classes of {name} can be read in only one way",
     }

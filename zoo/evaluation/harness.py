@@ -71,8 +71,8 @@ class Harness:
         if self.tokenizer is None:
             raise ZooError(
                 f"{self.description.model} is a classifier: it reads no text and knows only the "
-                "classes that it was trained on. Leave out --classes, or use a dual encoder such "
-                "as clip_vit_b32.openai."
+                "classes that it was trained on. Texts, class names of your own and searches need "
+                "a dual encoder, such as clip_vit_b32.openai."
             )
         return self.tokenizer
 

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -11,15 +11,15 @@ from zoo import recipes
 from zoo.checkpoints import lineage
 from zoo.checkpoints.description import Weights
 from zoo.config import DataConfig, ProbeConfig
+from zoo.data.arrays import column_names
 from zoo.data.dataset import SPLITS, Dataset, Examples
-from zoo.data.labels import why_not_classes
 from zoo.data.leaks import require_shared_classes, without_leaks
 from zoo.data.record import Record, copies_among
 from zoo.data.sources import ARRAYS, Reader, Spec, is_named, name_of
 from zoo.data.unused import unused_data_settings
 from zoo.errors import ZooError, get_logger, unknown
 from zoo.evaluation.probe import draw_shots
-from zoo.files import PathLike
+from zoo.files import PathLike, local_path
 
 log = get_logger(__name__)
 
@@ -51,6 +51,15 @@ class NetworkData:
         if self.spec is None and recipe.get("dataset", ARRAYS) in ("", ARRAYS):
             raise ZooError("These weights name no data of their own. Give some with --dataset.")
         self.source: Spec = recipe["dataset"] if self.spec is None else self.spec
+        if self.spec is None and not (
+            is_named(self.source) or local_path(recipe["dataset"]).exists()
+        ):
+            raise ZooError(f"The run's data is no longer at {self.source}. Give it with --dataset.")
+        is_pair = isinstance(self.source, tuple | list) and len(self.source) == 2
+        if is_pair and not self.weights.description.preprocessing.columns:
+            # The model knows no names, so a data frame's columns are taken as they come.
+            inputs, labels = cast(tuple[Any, Any], self.source)
+            self.source = np.asarray(inputs) if column_names(inputs) else inputs, labels
         if self.split not in (None, "all", *SPLITS) and not name_of(self.source).startswith(
             "tfds:"
         ):
@@ -107,7 +116,10 @@ class NetworkData:
         if self.is_own and len(self.record.trained):
             fixed = "a run's own examples keep the side that they had in training"
             reasons |= dict.fromkeys(("holdout", "holdout_seed"), fixed)
-        reasons |= dict.fromkeys(("image_size", "channels"), "the network has an input of its own")
+        reasons |= dict.fromkeys(
+            ("image_size", "channels"),
+            "the network has its own input, whose size only evaluate can change",
+        )
         recipes.refuse_unused(config, usual, reasons, "data.")
         if self.data_dir is not None and not any(
             map(is_named, (self.source, config.validation, recipe.get("dataset")))
@@ -138,6 +150,8 @@ class NetworkData:
             message = "%d of the %d examples are left out, as the network was trained on them."
             log.warning(message, left_out, len(examples))
         if by_class and chosen.labels is not None and chosen.class_count < 2:
+            if limit == 1:
+                raise ZooError("A score needs two classes, so --limit must be at least 2.")
             rest = f", apart from {left_out:,} that were trained on," if left_out else ""
             raise ZooError(
                 f"The examples to score{rest} are all of the class "
@@ -166,7 +180,8 @@ class NetworkData:
     def shots(self, config: ProbeConfig, scored: Scored) -> Examples:
         """A few `train` examples of each class for a probe, and no copy of one that is scored."""
         data, split = self.dataset, self.held_out_split
-        if found := why_not_classes(data.class_counts("all")):
+        is_learnt = set(data.classes or ()) <= set(self.weights.description.classes or ())
+        if not is_learnt and (found := data.other_task()):
             raise ZooError(f"A probe needs classes, and the labels of {data.name} {found[1]}.")
         require_shared_classes(data, split)
 

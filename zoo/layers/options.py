@@ -4,5 +4,5 @@ from typing import Annotated
 
 from annotated_types import Ge, Gt, Lt
 
-Width = Annotated[int, Gt(0)]
+Width = Annotated[int, Gt(0), Lt(2**31)]
 Rate = Annotated[float, Ge(0), Lt(1)]

@@ -33,7 +33,7 @@ def write_batches(
     largest, *rest = sorted(sizes, key=sizes.__getitem__, reverse=True)
     with replacing(path) as draft, contextlib.ExitStack() as stack:
         size = sum(sizes.values()) + (sizes[rest[0]] if rest else 0)
-        _require_room(draft.parent, size, "Use --pool, fewer layers or another disk.")
+        _require_room(draft, size, "Use --pool, fewer layers or another disk.")
         archive = stack.enter_context(zipfile.ZipFile(draft, "w"))
 
         def member(name: str) -> IO[bytes]:
@@ -68,16 +68,16 @@ def _write_rows(
 def filling(path: PathLike, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
     """A float32 array that lies in an .npy file, which appears once it is whole."""
     with replacing(path) as draft:
-        _require_room(draft.parent, 4 * math.prod(shape), "Name a file on another disk.")
+        _require_room(draft, 4 * math.prod(shape), "Name a file on another disk.")
         array = np.lib.format.open_memmap(draft, "w+", np.float32, shape)
         yield array
         array.flush()
 
 
-def _require_room(folder: Path, size: int, remedy: str) -> None:
-    if size > (free := shutil.disk_usage(folder).free):
+def _require_room(draft: Path, size: int, remedy: str) -> None:
+    if size > (free := shutil.disk_usage(draft).free):
         raise ZooError(
-            f"Writing this takes {size / 2**30:,.1f} GiB, and {folder} has "
+            f"Writing {draft.name} takes {size / 2**30:,.1f} GiB, and its disk has "
             f"{free / 2**30:,.1f} GiB free. {remedy}"
         )
 

@@ -63,6 +63,8 @@ def write_plot(path: PathLike, rows: list[Row]) -> None:
             where = row.get("source", row["device"])
             name = f"{row['model']} {row['mode']} {row['precision']}, {row['devices']} x {where}"
             lines.setdefault(name, []).append((row["batch_size"], row["examples_per_second"]))
+    if not lines:
+        raise ZooError(f"No row has a timing, so there is nothing to plot in {path}.")
     figure = new_figure(8, 4.5 + 0.22 * len(lines), layout="constrained")
     axes = figure.subplots()
     for name, points in lines.items():

@@ -3,7 +3,7 @@
 import dataclasses
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,14 +85,30 @@ def gathered(*parts: Part) -> tuple[dict[str, Any], list[Chapter]]:
     return results, [chapter for _, chapter in parts]
 
 
-def checked_folder(output: PathLike) -> Path:
-    """The folder for findings, refused before any work if they could not be written there."""
+def checked_folder(output: PathLike, is_own: Callable[[dict[str, Any]], bool]) -> Path:
+    """The folder for findings, refused before any work if they could not be written there.
+
+    Earlier results in it are replaced only if `is_own` says that they are of the same kind.
+    """
     folder = local_path(output)
     if folder.suffix.lower() in _FILE_ENDINGS and not folder.is_dir():
         raise ZooError(f"{output} is named as a file, but the results are a folder of several.")
     check_output(folder / RESULTS)
     check_output(folder / REPORT)
+    for file in (folder / RESULTS, folder / REPORT):
+        if file.exists() and not is_own(_earlier_results(folder)):
+            raise ZooError(
+                f"{file} is from something else, and would be overwritten. Name another folder "
+                "with --output."
+            )
     return folder
+
+
+def _earlier_results(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(read_results(folder))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def read_results(folder: Path) -> dict[str, Any]:

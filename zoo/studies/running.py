@@ -7,12 +7,10 @@ from typing import Any, Literal
 
 from zoo import recipes
 from zoo.api.compilation import remember_compilations
-from zoo.errors import ZooError, unknown
+from zoo.errors import unknown
 from zoo.files import PathLike, guarded
 from zoo.layers import matmul_precision
 from zoo.reports.findings import (
-    REPORT,
-    RESULTS,
     Findings,
     checked_folder,
     read_results,
@@ -62,7 +60,7 @@ def run_study(
     name: str, output: PathLike | None, scale: str, changes: recipes.Settings
 ) -> tuple[Path, Findings]:
     settings, departures = settings_of(name, scale, changes)
-    folder = _own_folder(name, output or Path("studies") / name)
+    folder = checked_folder(output or Path("studies") / name, lambda old: old.get("study") == name)
     remember_compilations()
     findings = importlib.import_module(f"zoo.studies.{name}").run(settings, Workspace(folder))
     record: dict[str, Any] = {
@@ -77,22 +75,3 @@ def run_study(
     findings = dataclasses.replace(findings, results=record | findings.results, notice=notice)
     write_findings(folder, findings)
     return folder, findings
-
-
-def _own_folder(name: str, output: PathLike) -> Path:
-    """Refuses a folder with the page or the results of a run, an instrument or another study."""
-    folder = checked_folder(output)
-    for file in (folder / RESULTS, folder / REPORT):
-        if file.exists() and _study_in(folder) != name:
-            raise ZooError(
-                f"{file} is not from the study {name}, which would overwrite it. Name another "
-                "folder with --output."
-            )
-    return folder
-
-
-def _study_in(folder: Path) -> str | None:
-    try:
-        return read_results(folder)["study"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return None

@@ -10,7 +10,7 @@ from flax import linen as nn
 from flax.traverse_util import flatten_dict
 
 from zoo.config import Recipe
-from zoo.memory import require_memory
+from zoo.memory import free_memory, require_memory
 from zoo.models.calling import Variables
 from zoo.training.freezing import Freezing
 
@@ -66,8 +66,8 @@ def require_room_to_train(
     )
     remedy = (
         "Use a smaller --batch_size or data.image_size, or --set=batch_parts=4."
-        if activations > state
-        else "Use a smaller architecture or data.image_size."
+        if state < min(activations, free_memory() / 2)
+        else "Use a smaller architecture or, for images, a smaller data.image_size."
     )
     # The host holds the first weights and the state, while it is placed and whenever it is saved.
     if (device := jax.local_devices()[0]).platform == "cpu":

@@ -27,7 +27,7 @@ def prepared(image: Image.Image) -> Image.Image:
         plain_edge = np.subtract(*np.percentile(levels[_edge(levels)], [80, 20])) < 40
         if not (plain_edge and len(on_light_paper(levels[None, ..., None]))):
             return image
-    if min(levels.shape) < 5 or (mark := _mark(_ink(levels))) is None:
+    if min(levels.shape) < 5 or (mark := _find_mark(levels)) is None:
         return image
     return _centred(_thickened(mark))
 
@@ -38,21 +38,65 @@ def _edge(levels: np.ndarray) -> np.ndarray:
     return edge
 
 
-def _ink(levels: np.ndarray) -> np.ndarray:
-    """How far each pixel is from the paper around it, whichever is darker and however it is lit."""
+def _find_mark(levels: np.ndarray) -> np.ndarray | None:
+    """The digit's strokes from 0 to 1, cut out."""
     from scipy import ndimage
 
-    # Ink departs from the median further than uneven light does, and in one direction.
-    fine = levels - ndimage.uniform_filter(levels, max(levels.shape) // 3)
-    by_edge = levels.mean() - np.median(levels[_edge(levels)])
-    is_plain = np.subtract(*np.percentile(levels[_edge(levels)], [75, 25])) < abs(by_edge)
-    is_light = by_edge > 0 if is_plain else (fine.astype(float) ** 3).sum() > 0
-    levels = levels if is_light else -levels
-    return levels - ndimage.grey_opening(levels, max(levels.shape) // 3)
+    # The paper is what remains when everything narrower than a third of the picture is taken away.
+    signed = levels if _has_light_ink(levels) else -levels
+    ink = signed - ndimage.grey_opening(signed, max(levels.shape) // 3)
+    mask = _strokes(ink, clear_of_edge=False)
+    if mask is not None and not _fills_the_picture(mask):
+        inner = _strokes(unruled := _without_lines(ink), clear_of_edge=True)
+        if inner is not None and _length(inner) < 0.8 * max(ink.shape):
+            ink, mask = unruled, inner
+    if mask is None:
+        return None
+    [box] = ndimage.find_objects(mask.astype(np.uint8))
+    strokes = np.where(ndimage.binary_dilation(mask), ink, 0)[box]
+    return (strokes / np.percentile(ink[mask], 70)).clip(0, 1).astype(np.float32)
 
 
-def _mark(ink: np.ndarray) -> np.ndarray | None:
-    """The digit's own strokes from 0 to 1, cut out, without specks of dirt."""
+def _middle(image: np.ndarray) -> np.ndarray:
+    height, width = image.shape
+    return image[height // 8 : -height // 8, width // 8 : -width // 8]
+
+
+def _fills_the_picture(mask: np.ndarray) -> bool:
+    """A closely cropped digit, whose own bars would pass for ruled lines."""
+    return bool(_middle(mask).mean() > 0.15 and mask.any(axis=1).mean() > 0.85)
+
+
+def _has_light_ink(levels: np.ndarray) -> bool:
+    """Paper is most of the picture's middle, and ink departs from it further than shadows do."""
+    middle = _middle(levels)
+    low, paper, high = np.percentile(middle, [0.1, 50, 99.9])
+    if high - low < _LEAST_CONTRAST:  # The digit is near a corner.
+        low, paper, high = np.percentile(levels, [0, 50, 100])
+    if np.mean(np.abs(middle - paper) > (high - low) / 2) > 0.15:  # A bold digit, closely cropped.
+        paper = np.percentile(levels[[0, 0, -1, -1], [0, -1, 0, -1]], 70)
+    return bool(high - paper > paper - low)
+
+
+def _without_lines(ink: np.ndarray) -> np.ndarray:
+    """Ruled lines run right across the picture. A stroke that crosses one is joined up again."""
+    from scipy import ndimage
+
+    for _ in range(2):
+        height, width = ink.shape
+        reach = max(height // 100, 1)  # A line may be a little askew.
+        lines = np.percentile(ndimage.maximum_filter1d(ink, 2 * reach + 1, axis=0), 15, axis=1)
+        is_line = (lines > _LEAST_CONTRAST)[:, None]
+        rest = np.where(is_line, 0, ink)
+        joined = ndimage.grey_closing(rest, (max(height // 20, 4 * reach + 3), 1))
+        across = ndimage.maximum_filter1d(joined, max(width // 50, 1), axis=1)
+        kept = np.maximum(ink - lines[:, None], np.minimum(ink, across))
+        ink = np.where(is_line, kept, ink).T
+    return ink
+
+
+def _strokes(ink: np.ndarray, clear_of_edge: bool) -> np.ndarray | None:
+    """Where the digit is, without specks, a box or an underline, or what runs off the picture."""
     from scipy import ndimage
 
     strongest = np.partition(ink.ravel(), -5)[-5]
@@ -61,12 +105,32 @@ def _mark(ink: np.ndarray) -> np.ndarray | None:
     blots, _ = ndimage.label(ink > 0.35 * strongest, np.ones((3, 3)))
     areas = np.bincount(blots.ravel())
     areas[0] = 0
-    mask = (areas >= 0.06 * areas.max())[blots]
-    if mask.sum() < 0.3 * areas.sum():  # A texture, and no mark.
+    if areas[areas >= 0.06 * areas.max()].sum() < 0.3 * areas.sum():  # A texture, and no mark.
         return None
-    [box] = ndimage.find_objects(mask.astype(np.uint8))
-    strokes = np.where(ndimage.binary_dilation(mask), ink, 0)[box]
-    return (strokes / np.percentile(ink[mask], 70)).clip(0, 1).astype(np.float32)
+    if clear_of_edge:
+        largest = areas.max()
+        areas[blots[_edge(blots)]] = 0
+        if areas.max() < max(0.02 * largest, 8):
+            return None
+    boxes = ndimage.find_objects(blots)
+    large = np.flatnonzero(areas >= max(0.06 * areas.max(), 1))
+    digit = [x for x in large if not _is_furniture(blots[boxes[x - 1]] == x)]
+    return np.isin(blots, digit or large)
+
+
+def _is_furniture(blot: np.ndarray) -> bool:
+    """A form's box, which reaches its own four corners, or a line to write on."""
+    height, width = blot.shape
+    rim = max(min(height, width) // 25, 1)
+    corners = [
+        part[:rim, :rim].any() for part in (blot, blot[::-1], blot[:, ::-1], blot[::-1, ::-1])
+    ]
+    is_box = all(corners) and not blot[2 * rim : -2 * rim, 2 * rim : -2 * rim].any()
+    return width > 12 * height or (is_box and min(height, width) > 20)
+
+
+def _length(mask: np.ndarray) -> int:
+    return max(int(np.ptp(places)) + 1 for places in mask.nonzero())
 
 
 def _thickened(mark: np.ndarray) -> Image.Image:

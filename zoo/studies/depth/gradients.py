@@ -9,6 +9,7 @@ from flax import linen as nn
 
 from zoo import layers
 from zoo.config import OptimizerConfig
+from zoo.memory import require_memory
 from zoo.models.calling import Caller
 from zoo.reports.figures import panels
 from zoo.reports.findings import Chapter, Plot, Table
@@ -83,6 +84,8 @@ def measure(settings: Gradients, train: Sample, scored: Sample, seed: int) -> di
     sgd = OptimizerConfig(name="sgd", learning_rate=settings.learning_rate, weight_decay=0.0)
     results = {}
     for kind in KINDS:
+        size = 4 * 4 * settings.depth * settings.width**2  # Weights, gradients and two moments.
+        require_memory(size, "This network", "Use a smaller gradients.width or gradients.depth.")
         module = Deep(kind, settings.depth, settings.width, len(train.classes))
         caller = training.caller_for(module, train.examples)
         runner, variables = training.trained(
