@@ -91,6 +91,8 @@ def curves(rows: list[dict[str, Any]]) -> "Figure":
                 recall = f"{label}_image_to_text_recall@1" in rows[-1]
                 style = {"linewidth": 1} if name == own else {"marker": "o", "markersize": 4}
                 text = f"{label}, mean recall" if recall else label
+                if name.endswith("_score") and f"{label}_balanced_accuracy" in rows[-1]:
+                    text = f"{label}, balanced"
                 axes.plot(*zip(*points, strict=True), label=text, **style)
         axes.set_title(title, y=1)  # A given height saves laying the figure out twice.
         axes.set_xlabel("epoch")
