@@ -108,6 +108,14 @@ def test_data_that_moved_with_its_run_is_still_protected_and_is_found_after_a_re
     assert zoo.evaluate(project / "runs/r")["loss"] == before["loss"]
 
 
+def test_a_project_with_a_config_and_a_folder_of_checkpoints_is_no_run(tmp_path, no_report):
+    (tmp_path / "config.toml").write_text('model = "perceptron"\ndataset = "or"\nsteps = 1')
+    for _ in range(2):
+        net = zoo.train(config=tmp_path / "config.toml", workdir=tmp_path / "checkpoints" / "one")
+    zoo.export(net, tmp_path / "checkpoints" / "one.safetensors")
+    assert zoo.load(tmp_path / "checkpoints" / "one.safetensors").description.step == 1
+
+
 def test_an_earlier_result_is_replaced_and_keeps_its_mode(original, tmp_path):
     photos = shutil.copytree(original / "photos", tmp_path / "photos")
     (output := photos / f"{'n' * 251}.tsv").touch(0o600)

@@ -250,12 +250,16 @@ def _writable(path: Path) -> bool:
     return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
+def _is_run(folder: Path) -> bool:
+    """Many a project has a config.toml beside a folder named checkpoints."""
+    has_begun = (folder / ".lock").exists() and (folder / "config.toml").exists()
+    return has_begun or any(folder.glob("checkpoints/[0-9]*/_CHECKPOINT_METADATA"))
+
+
 def refuse_inside_run(target: Path) -> None:
     """Refuses a run's own files, and any place within its checkpoints."""
     for part in (target, *target.parents):
         owner = part.parent
-        in_run = _RUN_FILE.fullmatch(part.name.lower()) and (
-            (owner / "config.toml").exists() and (owner / "checkpoints").is_dir()
-        )
+        in_run = _RUN_FILE.fullmatch(part.name.lower()) and _is_run(owner)
         if in_run or (owner / "_CHECKPOINT_METADATA").exists():
             raise ZooError(f"{target} belongs to the run in {owner}. Name another place to write.")

@@ -174,13 +174,14 @@ def refuse_unused(
 ) -> None:
     """Refuses a setting that differs from its `usual` value and would have no effect.
 
-    `reasons` says why, for a key or a whole section. A reason that is false is passed over.
+    `reasons` says why, for a key or a whole section. A reason that is false is passed over. So is a
+    key's own default, which a run's config.toml spells out.
     """
-    defaults = dict(_values(usual))
+    defaults, plain = dict(_values(usual)), dict(_values(type(settings)()))
     for key, value in _values(settings):
         parts = key.split(".")
         found = (reasons.get(".".join(parts[:end])) for end in range(len(parts), 0, -1))
-        if value not in (defaults.get(key), {}, None) and (
+        if value not in (defaults.get(key), plain[key], None) and (
             reason := next(filter(None, found), None)
         ):
             raise ZooError(f"{prefix}{key} = {value!r} would have no effect, as {reason}.")

@@ -80,7 +80,7 @@ def test_train_can_be_a_class(write_images):
 
 def test_an_unlabelled_test_folder_is_left_out(write_images):
     folder = write_images("train/a/1.png", "train/a/2.png", "train/b/1.png", "test/1.png")
-    assert list(open_dataset(folder).splits) == ["train", "val"]
+    assert list(open_dataset(folder).splits) == ["train"]
     assert "no class folders" in open_dataset(folder).notes[0]
 
 

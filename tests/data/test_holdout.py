@@ -69,6 +69,20 @@ def test_copies_within_an_array_stay_on_one_side(inputs):
     assert {(row + 100) % 200 for row in held} == held
 
 
+@pytest.mark.parametrize(("questions", "answers"), [(10, 5), (5, 5), (20, 2)])
+def test_oversampled_survey_rows_stay_on_one_side(questions, answers):
+    survey = np.random.default_rng(0).integers(answers, size=(200, questions))
+    held = rows(survey.repeat(5, axis=0), np.arange(1000) // 500)["val"]
+    assert set(np.bincount([row // 5 for row in held])) == {0, 5}
+
+
+def test_a_category_is_no_group_and_a_family_is_one_beside_subjects_that_never_repeat(tmp_path):
+    rows = np.arange(200)
+    ids = {"subject_id": rows, "gender_id": rows // 7 % 2, "family_id": rows // 5}
+    path = write_table(tmp_path / "t.csv", **ids, a=np.sin(rows), label=rows % 2)
+    assert open_dataset(path).group_columns == ("subject_id", "family_id")
+
+
 def test_classes_of_nothing_but_copies_are_not_divided():
     assert list(rows(np.uint8([9, 255] * 10).reshape(-1, 1, 1), [0, 1] * 10)) == ["train"]
 

@@ -108,6 +108,11 @@ def test_the_same_survey_again_is_a_copy(questions):
     assert copies_among(again, Examples.from_array(answers[:540]).keys)[60:].all()
 
 
+def test_part_of_a_sparse_table_is_a_copy_although_its_empty_row_recurs():
+    rows = np.random.default_rng(0).random((1500, 100)) < 0.03
+    assert copies_among(Examples.from_array(rows[:700]), Examples.from_array(rows).keys).all()
+
+
 def test_the_record_takes_six_bytes_an_example(tmp_path):
     record = Record().after(open_dataset(noise(5000)))
     record.write(tmp_path / "r.npz")

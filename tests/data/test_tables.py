@@ -162,6 +162,15 @@ def test_a_column_that_counts_the_rows_is_not_a_feature_unless_it_is_kept(counte
     assert table(text, keep_columns="n", drop_columns="age").select("all").store.columns == ("n",)
 
 
+@pytest.mark.parametrize(
+    ("title", "values"),
+    [("age", range(20, 60)), ("t", range(-20, 20)), ("cost", np.arange(40) ** 3)],
+)
+def test_a_sorted_measurement_is_a_feature(title, values, table):
+    text = f"{title},b,label\n" + "".join(f"{n},{n % 3},{n % 2}\n" for n in values)
+    assert table(text).select("all").store.columns == (title, "b")
+
+
 def test_columns_are_matched_by_name_at_evaluation(table):
     trained_on = table("x,y,label\n1,2,a\n3,5,b\n")
     np.testing.assert_array_equal(numbers(table("Y,z,label,x\n2,9,a,1\n"), trained_on), [[1, 2]])

@@ -162,6 +162,22 @@ def test_an_export_does_not_score_what_only_its_lost_ancestor_could_name(learnt,
         zoo.evaluate(tmp_path / "child.safetensors", tmp_path / "d.npz")
 
 
+def test_patients_are_known_from_one_table_to_the_next(tmp_path):
+    def visits(patients, seed):
+        values = np.random.default_rng(seed).normal(size=len(patients))
+        return frame(patient_id=patients, a=values), patients % 2
+
+    net = memorize(
+        visits(np.arange(120) // 3, 0),
+        tmp_path,
+        steps=1,
+        set={"data.holdout": 0.0, "evaluations": 10},
+    )
+    later = visits(np.arange(30, 60), 1)
+    assert (zoo.evaluate(net, later)["examples"], zoo.evaluate(net, later)["left_out"]) == (20, 10)
+    assert zoo.evaluate(net, later, set={"data.group_column": ""})["examples"] == 30
+
+
 def test_a_damaged_record_costs_no_weights_and_is_worked_out_again(learnt, tmp_path):
     run = shutil.copytree(learnt / "run", tmp_path / "run")
     (run / "checkpoints" / "150" / "examples.npz").write_bytes(b"junk")
@@ -189,6 +205,8 @@ def test_an_export_holds_no_local_path_and_still_knows_its_own_data(learnt, tmp_
             assert all(key.startswith("params/") for key in file.offset_keys())
     own = zoo.evaluate(tmp_path / "net.safetensors", learnt / "data")
     assert own["loss"] == zoo.evaluate(learnt / "run")["loss"]
+    turned = noise(200)[0][::-1], np.resize(["b", "a"], 200)
+    assert zoo.evaluate(tmp_path / "net.safetensors", turned)["examples"] == own["examples"]
 
 
 def test_table_rows_are_known_whatever_their_order_and_columns(tmp_path):

@@ -187,7 +187,7 @@ def _train_in(request: _Request, start: dict[str, Any]) -> Outcome:
             "recipe": recipe.model_dump(mode="json"),
             "data_fingerprint": data.fingerprint,
             "left_out": data.left_out,
-            "unscored": data.unscored,
+            "trained_checksum": data.dataset.trained_checksum,
         }
         # A number of evaluations that the user chose is not cut down to one an epoch.
         chosen = recipe.evaluations != request.usual.evaluations
@@ -239,6 +239,8 @@ def _begin(
         weights = weights._replace(description=weights.description.model_copy(update=checksum))
     else:
         weights = starting.fresh_weights(recipe, data.dataset)
+    unscored = {"unscored": data.unscored}
+    weights = weights._replace(description=weights.description.model_copy(update=unscored))
     refuse_unused_settings(recipe, request.usual, data.dataset, weights)
     if source and data.is_divided_already:
         reason = "every example keeps the side that it had for init_from"

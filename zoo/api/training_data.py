@@ -37,7 +37,7 @@ def open_training_data(
     reader = Reader(recipe.data, data_dir, verify=True)
     if description:
         format_1 = resumed and description.format_version == 1
-        columns = description.preprocessing.columns
+        columns = description.preprocessing.columns or ()
         reader = dataclasses.replace(reader, columns=columns, format_1=format_1)
     given = reader.read(spec)
     record = lineage.record_of(weights, spec, data_dir) if weights else Record()

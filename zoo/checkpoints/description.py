@@ -37,6 +37,8 @@ class Description(BaseModel):
     data_fingerprint: str | None = None
     # Training images that were not used, because the held-out data has copies of them.
     left_out: int = Field(default=0, exclude_if=lambda count: count == 0)
+    # Of the examples that the run itself trained on, by which an export knows them again.
+    trained_checksum: int | None = Field(default=None, exclude_if=lambda value: value is None)
     # Held-out examples that its scores leave out, because an ancestor trained on them.
     unscored: int = Field(default=0, exclude_if=lambda count: count == 0)
     # Of the weights that `init_from` named when the run began.

@@ -119,7 +119,7 @@ def _moved_with(run: Path, path: Path) -> list[Path]:
 def reader_of(description: Description, data_dir: PathLike | None) -> Reader:
     """Reads data as the run did."""
     config = DataConfig.model_validate((description.recipe or {}).get("data", {}))
-    columns = description.preprocessing.columns
+    columns = description.preprocessing.columns or ()
     return Reader(config, data_dir, columns=columns, format_1=description.format_version == 1)
 
 
@@ -131,8 +131,11 @@ def training_part(dataset: Dataset, description: Description | None) -> Dataset:
 
 
 def _as_trained(description: Description, data: Dataset) -> Dataset | None:
-    same = data.fingerprint == description.data_fingerprint
-    return training_part(data, description) if same else None
+    if description.format_version == 1:
+        same = data.fingerprint == description.data_fingerprint
+        return training_part(data, description) if same else None
+    data = training_part(data, description)
+    return data if data.trained_checksum == description.trained_checksum else None
 
 
 def _candidates(own: str, given: Spec | None, data_dir: PathLike | None) -> Iterator[Spec]:

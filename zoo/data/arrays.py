@@ -102,10 +102,11 @@ def read_arrays(
     """The dataset for `(inputs, labels)`, where the labels may be None.
 
     A data frame's columns are sorted out as a table's are, or are a trained model's `columns`.
+    For a model that knows no names, they are taken as they come.
     """
     if len(pair) != 2:
         raise ZooError(f"Arrays are given as (images, labels), not as {len(pair)} items.")
-    header = None if format_1 else column_names(pair[0])
+    header = None if format_1 or columns == () else column_names(pair[0])
     if not format_1:
         _refuse_paths(pair[0], header)
     inputs = as_inputs(pair[0], "The images") if header is None else np.asarray(pair[0])

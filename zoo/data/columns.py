@@ -22,6 +22,10 @@ _SUBJECT = re.compile(
 )
 _IDENTIFIER = re.compile(r"(?i:id|uid|uuid|.*[ _.-]id|id[ _.-].*)|.*[a-z](Id|ID)")
 _FORMAT_1_IDENTIFIER = re.compile(r"(?i:|#|id|idx|index|row|unnamed: ?0|.*[ _.-]id)|.*[a-z](Id|ID)")
+_MEASUREMENT = re.compile(
+    r"(?i)(?<![a-z])(age|dose|year|temp|temperature|price|size|length|height|weight|mass)(?![a-z])"
+)
+_FEWEST_GROUPS = 5
 _FEWEST_COUNTED = 20  # Fewer rows can rise steadily by chance.
 
 Cells = Sequence[Any] | np.ndarray
@@ -58,24 +62,33 @@ def assign_roles(
     chosen = named("group_column", [config.group_column] if config.group_column else [])
     dropped, kept = (named(key, getattr(config, key)) for key in ("drop_columns", "keep_columns"))
     rest = [place for place in range(len(header)) if place not in others]
-    identifiers = [p for p in rest if p in chosen or is_named_as_identifier(header[p])]
+    identifiers = {p for p in rest if p in chosen or is_named_as_identifier(header[p])}
     if known is None:
-        features = [p for p in rest if p in kept or p not in (*identifiers, *dropped)]
-        counters = [p for p in features if p not in kept and _counts_rows(columns[p])]
+        features = [p for p in rest if p in kept or not (p in identifiers or p in dropped)]
+        counters = {p for p in features if p not in kept and _counts_rows(header[p], columns[p])}
         if len(counters) < len(features):  # A lone column is the feature, whatever it is like.
             features = [place for place in features if place not in counters]
-            identifiers = sorted(identifiers + counters)
+            identifiers |= counters
     else:
-        features = _places_of(known, header)
+        if missing := [name for name in known if name.casefold() not in places]:
+            raise ZooError(
+                f"The model was trained with the columns {listed(missing)}, which the table lacks. "
+                f"It has {listed(header)}."
+            )
+        features = [places[name.casefold()] for name in known]
         used -= {"drop_columns"} if set(dropped) & set(features) else set()
         used -= {"keep_columns"} if set(kept) - set(features) else set()
-    unused = [place for place in rest if place not in (*features, *identifiers)]
-    if config.group_column == "" or chosen:
-        return Roles(features, identifiers, chosen, chosen, unused, used)
-    usable = [place for place in identifiers if _could_group(header[place], columns[place], labels)]
-    subjects = [place for place in usable if _SUBJECT.fullmatch(header[place])]
-    repeated = [place for place in usable if len(set(columns[place])) < len(columns[place])]
-    return Roles(features, identifiers, subjects or repeated, subjects, unused, used)
+    groups = subjects = chosen
+    if config.group_column != "" and not chosen:
+        usable = [p for p in sorted(identifiers) if _could_group(header[p], columns[p], labels)]
+        subjects = [place for place in usable if _SUBJECT.fullmatch(header[place])]
+        counts = {place: len(set(columns[place])) for place in usable}
+        repeated = [place for place in usable if counts[place] < len(columns[place])]
+        # A few values, as of `gender_id`, are a category. Holding one out would be another task.
+        further = [place for place in repeated if counts[place] >= _FEWEST_GROUPS]
+        groups = subjects if set(subjects) & set(repeated) else subjects + further
+    unused = sorted(set(rest) - identifiers - set(features))
+    return Roles(features, sorted(identifiers), groups, subjects, unused, used)
 
 
 def format_1_features(header: Sequence[str], others: Sequence[int | None]) -> list[int]:
@@ -96,25 +109,17 @@ def id_name(title: str) -> str:
     return f"table_{title or INDEX}" if title in ("", INDEX) else title
 
 
-def _places_of(known: Sequence[str], header: Sequence[str]) -> list[int]:
-    titles = [name.casefold() for name in header]
-    if missing := [name for name in known if name.casefold() not in titles]:
-        raise ZooError(
-            f"The model was trained with the columns {listed(missing)}, which the table lacks. It "
-            f"has {listed(header)}."
-        )
-    return [titles.index(name.casefold()) for name in known]
-
-
 def is_named_as_identifier(title: str) -> bool:
     return any(kind.fullmatch(title) for kind in (_COUNTER, _SUBJECT, _IDENTIFIER))
 
 
-def _counts_rows(cells: Cells) -> bool:
-    """Whole numbers, all different, that rise or fall throughout or are too close not to repeat.
+def _counts_rows(title: str, cells: Cells) -> bool:
+    """Whole numbers, all different, that go in even steps or are too close not to repeat.
 
     In a table that is, or once was, sorted by label, they give the label away.
     """
+    if _MEASUREMENT.search(title):
+        return False
     try:
         first = np.array(cells[:_FEWEST_COUNTED], float)
         if len(np.unique(first)) < _FEWEST_COUNTED or (first != first.round()).any():
@@ -122,12 +127,12 @@ def _counts_rows(cells: Cells) -> bool:
         values = np.array(cells, float)
     except (TypeError, ValueError):
         return False
-    if not np.isfinite(values).all() or (values != values.round()).any():
+    if not np.isfinite(values).all() or (values != values.round()).any() or values.min() < 0:
         return False
     steps, gaps = np.diff(values), np.diff(np.sort(values))
     # Measurements this close together would all differ less than once in a thousand tables.
     is_dense = len(values) / (2 * np.median(gaps).clip(1)) > 7
-    return bool(gaps.all() and ((steps > 0).all() or (steps < 0).all() or is_dense))
+    return bool(gaps.all() and (np.mean(steps == np.median(steps)) > 0.7 or is_dense))
 
 
 def _could_group(title: str, cells: Cells, labels: np.ndarray | None) -> bool:

@@ -122,7 +122,8 @@ class Examples:
     def group_keys(self, column: str) -> np.ndarray:
         """A key for each example's value in a column of `ids`, or 0 where it has none."""
         values = [str(value).casefold().removesuffix(".0") for value in self.ids[column]]
-        keys = keys_of(value.encode(errors="backslashreplace") for value in values)
+        title = "".join(filter(str.isalnum, column.casefold()))
+        keys = keys_of(f"{title} {value}".encode(errors="backslashreplace") for value in values)
         return np.where([value in _NO_VALUE for value in values], np.uint64(0), keys)
 
     @property
@@ -183,6 +184,11 @@ class Dataset:
 
     def using(self, *keys: str) -> "Dataset":
         return dataclasses.replace(self, settings_used=self.settings_used.union(keys))
+
+    @property
+    def trained_checksum(self) -> int:
+        """Of the `train` split's contents alone, in any order and form."""
+        return int(self.select("train").keys.sum() >> np.uint64(16))
 
     def other_task(self) -> tuple[str, str] | None:
         """The task that its labels seem to be for, and the reason, if it is not classification."""

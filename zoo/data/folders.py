@@ -163,11 +163,11 @@ def read_folder(folder: Path, config: DataConfig, format_1: bool = False) -> Dat
 
 def _without_masks(files: list[str]) -> list[str]:
     """`CLASS/masks/` beside `CLASS/images/` holds annotations, and no examples."""
-    folders = {file.rpartition("/")[0].lower() for file in files}
+    folders = {"/" + file.rpartition("/")[0].lower() for file in files}
     masks = {
         f"{x[:-7]}/{name}" for x in folders if x.endswith("/images") for name in ("mask", "masks")
     }
-    return [file for file in files if file.rpartition("/")[0].lower() not in masks]
+    return [file for file in files if "/" + file.rpartition("/")[0].lower() not in masks]
 
 
 def _splits_of(root: _Part, exact: bool) -> dict[str, _Part]:

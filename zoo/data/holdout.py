@@ -7,12 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from zoo.data.dataset import Dataset, Examples
-from zoo.data.keys import keys_of, mixed
+from zoo.data.keys import keys_of, mixed, recurs_by_chance
 from zoo.data.labels import place_in_class
 from zoo.data.record import Record
-
-# With so many chance twins for each row, equal rows of a table are separate observations.
-_USUAL_TWINS = 0.05
 
 
 def draw_by_content(dataset: Dataset, share: float, seed: int, record: Record) -> np.ndarray:
@@ -24,20 +21,20 @@ def draw_by_content(dataset: Dataset, share: float, seed: int, record: Record) -
     examples = dataset.splits["train"]
     keys = examples.keys
     labels = np.zeros(len(keys), int) if examples.labels is None else examples.labels
-    has_repeats = len(np.unique(keys)) < len(keys)
-    if has_repeats and len(keys) * examples.chance_of_equal > _USUAL_TWINS:
-        # A row is known by its label and by how many like it come before. No record can say that.
+    table = examples.store.numbers(examples.rows)
+    if table is not None and (common := recurs_by_chance(table)).any():
+        # These are separate observations, known by their label and by how many come before.
         names = keys_of(name.encode() for name in dataset.classes or ("",))
-        keys, record = mixed(keys, names[labels]), Record()
-        keys = mixed(keys, place_in_class(keys))
+        labelled = mixed(keys, names[labels])
+        keys = np.where(common, mixed(labelled, place_in_class(labelled)), keys)
     units, unit_keys = _units(keys, [examples.group_keys(x) for x in dataset.group_columns])
     lots = mixed(unit_keys, (seed + 1) % 2**64) / 2.0**64
 
-    def units_with(known: np.ndarray) -> np.ndarray:
-        return np.bincount(units, np.isin(keys, known), len(lots)) > 0
+    def units_with(marked: np.ndarray) -> np.ndarray:
+        return np.bincount(units, marked, len(lots)) > 0
 
-    trained = units_with(record.trained)
-    held_before = units_with(record.held_out) & ~trained
+    trained = units_with(np.isin(keys, record.trained) | record.knows_subject(dataset, examples))
+    held_before = units_with(np.isin(keys, record.held_out)) & ~trained
     held = held_before | (~trained & (lots < share))
     _fill_both_sides(held, lots, trained, held_before, units, labels)
     return held[units]
@@ -90,14 +87,20 @@ def _fill_both_sides(
 
 
 def draw_by_position(examples: Examples, share: float, seed: int, record: Record) -> np.ndarray:
-    """Exactly `share` of each class, for data that never grows. Format 1 drew all data so."""
+    """Exactly `share` of each class, for data that never grows."""
+    if examples.store.numbers(examples.rows[:1]) is not None:  # A truth table.
+        return draw_as_format_1(examples, share, seed)
+    held = _stratified(examples, examples.keys.tolist(), share, seed)
+    held |= np.isin(examples.keys, record.held_out)
+    return held & ~np.isin(examples.keys, record.trained)
+
+
+def draw_as_format_1(examples: Examples, share: float, seed: int) -> np.ndarray:
+    """The held-out part that a run of format 1 has, for any data."""
     held = _stratified(examples, examples.store.identities(examples.rows), share, seed)
-    if not held.any():
-        held = _stratified(examples, examples.names or range(len(examples)), share, seed)
-    if len(record.trained):
-        before = np.isin(examples.keys, record.held_out)
-        held = (held | before) & ~np.isin(examples.keys, record.trained)
-    return held
+    if held.any():
+        return held
+    return _stratified(examples, examples.names or range(len(examples)), share, seed)
 
 
 def _stratified(

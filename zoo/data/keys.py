@@ -90,6 +90,17 @@ def chance_of_equal_rows(rows: np.ndarray) -> float:
     return max(independent, min(observed, independent**0.5))
 
 
+def recurs_by_chance(rows: np.ndarray) -> np.ndarray:
+    """Which rows the table would be expected to hold again, were its columns independent."""
+    twins = np.full(len(rows), float(len(rows) - 1))
+    for column in rows.T:
+        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        twins *= (counts[places] - 1) / max(len(rows) - 1, 1)
+        if twins.max() < 1:
+            break
+    return twins >= 1
+
+
 def _share_of_equal_pairs(counts: np.ndarray) -> float:
     total = int(counts.sum())
     return float((counts * (counts - 1)).sum() / max(total * (total - 1), 1))

@@ -29,6 +29,7 @@ def class_name(text: str) -> str:
 def plain_spelling(name: str) -> str:
     """What `Hot dog`, `hot_dog` and `hot-dog` have in common, and `1`, `+1` and `1.0`."""
     name = re.sub(r"^\+?(-?[0-9]+)(\.0+)?$", r"\1", unicodedata.normalize("NFKC", name))
+    name = re.sub(r"(?<=[^\W\d]{3})[.\0]+$", "", name)
     return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", name).casefold().split())
 
 

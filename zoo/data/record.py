@@ -20,13 +20,26 @@ class Record:
 
     trained: np.ndarray = dataclasses.field(default_factory=_no_keys)
     held_out: np.ndarray = dataclasses.field(default_factory=_no_keys)
+    subjects: np.ndarray = dataclasses.field(default_factory=_no_keys)  # Those trained on.
 
     def after(self, dataset: Dataset) -> "Record":
         """The record of a model that has gone on to train on `dataset`."""
-        trained = _joined(self.trained, dataset.select("train").keys)
+        train = dataset.select("train")
+        trained, subjects = _joined(self.trained, train.keys), self.subjects
+        for column in dataset.subject_columns:
+            # A column that never repeats only numbers its rows, as another table's may too.
+            if len(own := np.unique(train.group_keys(column))) < len(train):
+                subjects = np.union1d(subjects, own[own != 0])
         drawn = dataset.splits["val"].keys if dataset.drawn else _no_keys()
         held_out = _joined(self.held_out, drawn)
-        return Record(trained, held_out[~np.isin(held_out, trained)])
+        return Record(trained, held_out[~np.isin(held_out, trained)], subjects)
+
+    def knows_subject(self, dataset: Dataset, examples: Examples) -> np.ndarray:
+        """Which examples are of a patient or subject that was trained on."""
+        known = np.zeros(len(examples), bool)
+        for column in examples.ids.keys() & dataset.subject_columns if len(self.subjects) else ():
+            known |= np.isin(examples.group_keys(column), self.subjects)
+        return known
 
     def covers(self, examples: Examples) -> bool:
         """Whether every one of the examples has been trained on or held out."""
@@ -44,13 +57,13 @@ class Record:
         for column in dataset.group_columns if seen.any() and split == "all" else ():
             groups = examples.group_keys(column)
             seen |= np.isin(groups, groups[seen]) & (groups != 0)
-        return seen
+        return seen | self.knows_subject(dataset, examples)
 
     def write(self, path: Path) -> None:
         def packed(keys: np.ndarray) -> np.ndarray:
             return keys.astype("<u8").view(np.uint8).reshape(-1, 8)[:, :KEY_BYTES]
 
-        np.savez(path, trained=packed(self.trained), held_out=packed(self.held_out))
+        np.savez(path, **{name: packed(keys) for name, keys in vars(self).items()})  # type: ignore[arg-type]
 
     @classmethod
     def read(cls, path: Path) -> "Record":
@@ -58,7 +71,7 @@ class Record:
             return np.pad(stored, ((0, 0), (0, 8 - KEY_BYTES))).ravel().view("<u8")
 
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            return cls(unpacked(archive["trained"]), unpacked(archive["held_out"]))
+            return cls(*(unpacked(archive[each.name]) for each in dataclasses.fields(cls)))
 
 
 def _joined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -76,18 +89,10 @@ def copies_among(examples: Examples, keys: np.ndarray) -> np.ndarray:
     found = np.isin(examples.keys, keys)
     if not found.any():
         return found
-    by_chance = len(examples) * min(len(keys) * examples.chance_of_equal, 1)
-    beyond_chance = found.sum() > by_chance + 4 * math.sqrt(by_chance)
-    return found & (beyond_chance or _holds_every_row(examples.keys, keys))
-
-
-def _holds_every_row(own: np.ndarray, others: np.ndarray) -> bool:
-    """Whether a table of discrete rows is the other one again, shuffled or somewhat extended.
-
-    A truth table (no repeats) or a few patterns (many repeats) would be so by chance.
-    """
-    keys, counts = np.unique(others, return_counts=True)
-    if not (50 <= len(keys) < len(others) < 4 * len(keys) and len(own) <= 2 * len(others)):
-        return False
-    own = np.sort(own)
-    return bool((own.searchsorted(keys, "right") - own.searchsorted(keys) >= counts).all())
+    share = min(len(keys) * examples.chance_of_equal, 1)
+    counts = np.unique(keys, return_counts=True)[1]
+    if len(counts) >= 50 and counts.max() > 1:
+        # Good and Turing: a new row is among them about as often as one of their own has a twin.
+        share = min(share, 1.25 * counts[counts > 1].sum() / len(keys))
+    by_chance = len(examples) * share
+    return found & (found.sum() > by_chance + 4 * math.sqrt(by_chance))

@@ -13,7 +13,7 @@ from zoo.data.builtin.download import data_roots, dataset_folder
 from zoo.data.catalog import DATASETS
 from zoo.data.dataset import Dataset
 from zoo.data.folders import images_in, read_folder
-from zoo.data.holdout import draw_by_content, draw_by_position
+from zoo.data.holdout import draw_as_format_1, draw_by_content, draw_by_position
 from zoo.data.images.store import ImageStore, refuse_unreadable
 from zoo.data.labels import indices_of, ordered_classes, plain_spelling
 from zoo.data.record import Record
@@ -35,7 +35,7 @@ class Reader:
     config: DataConfig
     data_dir: PathLike | None = None
     verify: bool = False  # Decodes every image file first, so that none can stop a run halfway.
-    columns: Sequence[str] | None = None  # The model's features, if it has been trained.
+    columns: Sequence[str] | None = None  # A trained model's features; empty if it has no names.
     format_1: bool = False  # The rules under which runs of that format began, and must go on.
     only: str | None = None  # The one split that is wanted, where the others are costly.
 
@@ -61,10 +61,14 @@ class Reader:
         if not share or "val" in dataset.splits or "train" not in dataset.splits:
             return dataset if share else dataset.using("holdout")
         examples, seed, record = dataset.splits["train"], config.holdout_seed, record or Record()
-        if dataset.fixed or self.format_1:
-            held = draw_by_position(examples, share, seed, Record() if self.format_1 else record)
+        if self.format_1:
+            held = draw_as_format_1(examples, share, seed)
+        elif dataset.fixed:
+            held = draw_by_position(examples, share, seed, record)
         else:
             held = draw_by_content(dataset, share, seed, record)
+        if not self.format_1 and examples.where(held).class_count == 1 < examples.class_count:
+            held[:] = False  # One class cannot be scored, so its examples are better trained on.
         dataset = dataclasses.replace(dataset, drawn=True).using("holdout", "holdout_seed")
         return dataset.with_splits(train=examples.where(~held), val=examples.where(held))
 

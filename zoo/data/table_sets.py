@@ -43,7 +43,7 @@ def read_table_set(
     split, parts = _split_column(table)
     classes, labels, notes = (None, None, []) if label is None else _labels(table, label, format_1)
     others = [image, label, split, caption]
-    known = () if image is not None or format_1 else columns
+    known = () if image is not None or format_1 else columns or None
     roles = assign_roles(table.header, table.columns, others, config, labels, known)
     if image is None:
         places = format_1_features(table.header, others) if format_1 else roles.features

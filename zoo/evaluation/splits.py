@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from zoo import recipes
 from zoo.checkpoints import lineage
 from zoo.checkpoints.description import Weights
 from zoo.config import DataConfig, ProbeConfig
-from zoo.data.arrays import column_names
 from zoo.data.dataset import SPLITS, Dataset, Examples
 from zoo.data.leaks import require_shared_classes, without_leaks
 from zoo.data.record import Record, copies_among
@@ -55,11 +54,6 @@ class NetworkData:
             is_named(self.source) or local_path(recipe["dataset"]).exists()
         ):
             raise ZooError(f"The run's data is no longer at {self.source}. Give it with --dataset.")
-        is_pair = isinstance(self.source, tuple | list) and len(self.source) == 2
-        if is_pair and not self.weights.description.preprocessing.columns:
-            # The model knows no names, so a data frame's columns are taken as they come.
-            inputs, labels = cast(tuple[Any, Any], self.source)
-            self.source = np.asarray(inputs) if column_names(inputs) else inputs, labels
         if self.split not in (None, "all", *SPLITS) and not name_of(self.source).startswith(
             "tfds:"
         ):
@@ -147,8 +141,8 @@ class NetworkData:
             if seen.all():
                 raise self._nothing_left(split)
             chosen, left_out = self._limited(examples.where(~seen), limit), int(seen.sum())
-            message = "%d of the %d examples are left out, as the network was trained on them."
-            log.warning(message, left_out, len(examples))
+            message = "%d of the %d examples are left out, as the network was trained on them%s"
+            log.warning(message, left_out, len(examples), self._groups_note())
         if by_class and chosen.labels is not None and chosen.class_count < 2:
             if limit == 1:
                 raise ZooError("A score needs two classes, so --limit must be at least 2.")
@@ -170,12 +164,19 @@ class NetworkData:
         name = self.dataset.name
         if self.probing and split == "all" and not len(self.record.trained):
             return ZooError(f"{name} has no held-out part. Set data.holdout above 0.")
+        note = self._groups_note()
         part = name if split == "all" else f"the {split} split of {name}"
         asking = "" if self.probing else ", or ask for them with --split=train or --split=all"
         return ZooError(
             f"The network was trained on all of {part}, so no example is left to score. Give data "
             f"that it has not seen{asking}."
+            + (f" That counts training on an example itself{note}" if len(note) > 1 else "")
         )
+
+    def _groups_note(self) -> str:
+        if not (columns := " or ".join(self.dataset.group_columns)):
+            return "."
+        return f' or on another with the same {columns}. --set=data.group_column="" ignores groups.'
 
     def shots(self, config: ProbeConfig, scored: Scored) -> Examples:
         """A few `train` examples of each class for a probe, and no copy of one that is scored."""
