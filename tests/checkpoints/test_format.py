@@ -10,6 +10,7 @@ import pytest
 
 import zoo
 from tests.support import contents, write_noise
+from zoo.checkpoints import lineage
 from zoo.checkpoints.run_folder import RunFolder
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -108,6 +109,15 @@ def test_a_released_run_keeps_its_held_out_part_when_files_are_added(released, t
     child = zoo.train(dataset=pets, init_from=run, steps=2, workdir=released / "child")
     now = set(zoo.extract(child, "logits", split="val")["files"])
     assert held <= now and all(Path(name).name.startswith("0-") for name in now - held)
+
+
+def test_a_released_run_keeps_its_held_out_rows_when_rows_are_appended(released):
+    with (released / "rows.csv").open("a") as table:
+        table.write("p90,2001,0.1,0.2,0.5\np91,2002,0.3,0.4,1.5\n")
+    held = json.loads((released / "expected.json").read_text())["rows"]["examples"]
+    weights = zoo.load(released / "runs" / "rows").weights
+    record = lineage.record_of(weights, None, None)
+    assert (len(record.trained), len(record.held_out)) == (60 - held, held)
 
 
 def test_a_released_run_whose_data_was_rearranged_is_not_scored_on_it(released):

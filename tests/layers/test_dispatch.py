@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import zoo
 from zoo.layers import Pool
 from zoo.layers.convolution import convolve
 from zoo.layers.dispatch import run
@@ -88,3 +89,18 @@ for one, two in zip(*(jax.tree.leaves(gradient(variables, each)) for each in (x,
 def test_a_sharded_batch_gives_the_same_gradient():
     env = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
     subprocess.run([sys.executable, "-c", SHARDED], env=env, check=True)
+
+
+@pytest.mark.parametrize("layer", ["conv1", "conv3"])
+def test_a_jitted_derivative_along_one_channel_is_the_plain_one(layer):
+    model = zoo.create_model("convnet")
+    images = np.random.default_rng(0).normal(size=(16, 16, 16, 3)).astype(np.float32)
+    variables = jax.jit(model.init)(jax.random.key(0), images)
+
+    def slope(images):
+        def logits(rise):
+            return model.apply(variables, images, tap={layer: lambda x: x.at[..., 1].add(rise)})
+
+        return jax.jvp(logits, (0.0,), (1.0,))[1]
+
+    np.testing.assert_allclose(jax.jit(slope)(images), slope(images), atol=1e-3)

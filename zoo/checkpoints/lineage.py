@@ -23,7 +23,8 @@ from zoo.files import PathLike, local_path, protect
 
 log = get_logger(__name__)
 
-_LIKELIEST_ADDITIONS = 8
+_LIKELIEST_ADDITIONS = 8  # Files are cut off at so many of the longest pauses between them.
+_MOST_ROWS_TRIED = 300_000  # Over all the shorter tables: about a second.
 _MOST_ANCESTORS = 20  # A run's source may have been replaced by one of its descendants.
 
 
@@ -149,9 +150,12 @@ def _candidates(own: str, given: Spec | None, data_dir: PathLike | None) -> Iter
 
 
 def _earlier_states(data: Dataset) -> Iterator[Dataset]:
-    """The data, and then the data without its newest files, cut at the longest pauses."""
+    """The data, and then the data without its last rows, or its newest files."""
     yield data
     if not all(part.names for part in data.splits.values()):
+        count = 0 if data.fixed or not data.unsplit else len(data.select("train"))
+        for rows in range(count - 1, 1, -1)[: _MOST_ROWS_TRIED // max(count, 1)]:
+            yield data.with_splits(train=data.select("train").first(rows))
         return
     stats = {name: list(map(os.stat, part.names or ())) for name, part in data.splits.items()}
     for clock in ("st_ctime_ns", "st_mtime_ns"):

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
+from zoo.layers.fusion import stored
 from zoo.layers.precision import widened
 
 
@@ -60,7 +61,8 @@ _tangent_p = Primitive("tuned_tangent")
 
 def _tangent(*leaves: jax.Array, method: Method, tree: Any, result: Any) -> jax.Array:
     inputs, _, tangents = jax.tree.unflatten(tree, leaves)
-    return jax.jvp(method.stock, inputs, tangents)[1]
+    # XLA's CPU reductions return garbage if a broadcast tangent is fused into them.
+    return jax.jvp(method.stock, inputs, stored(tangents))[1]
 
 
 def _transpose(grad: Any, *leaves: Any, method: Method, tree: Any, result: Any) -> list[Any]:
