@@ -50,13 +50,10 @@ class NetworkData:
         if self.spec is None and recipe.get("dataset", ARRAYS) in ("", ARRAYS):
             raise ZooError("These weights name no data of their own. Give some with --dataset.")
         self.source: Spec = recipe["dataset"] if self.spec is None else self.spec
-        if self.spec is None and not (
-            is_named(self.source) or local_path(recipe["dataset"]).exists()
-        ):
+        name = name_of(self.source)
+        if self.spec is None and not (is_named(name) or local_path(name).exists()):
             raise ZooError(f"The run's data is no longer at {self.source}. Give it with --dataset.")
-        if self.split not in (None, "all", *SPLITS) and not name_of(self.source).startswith(
-            "tfds:"
-        ):
+        if self.split not in (None, "all", *SPLITS) and not name.startswith("tfds:"):
             raise unknown("split", str(self.split), [*SPLITS, "all"])
         if self.probing and self.split not in (None, "val", "test"):
             raise ZooError("A probe learns from the train split, so it must score val or test.")

@@ -61,7 +61,12 @@ _tangent_p = Primitive("tuned_tangent")
 
 def _tangent(*leaves: jax.Array, method: Method, tree: Any, result: Any) -> jax.Array:
     inputs, _, tangents = jax.tree.unflatten(tree, leaves)
-    # XLA's CPU reductions return garbage if a broadcast tangent is fused into them.
+    return jax.jvp(method.stock, inputs, tangents)[1]
+
+
+def _lowered_tangent(*leaves: jax.Array, method: Method, tree: Any, result: Any) -> jax.Array:
+    """XLA's CPU reductions return garbage if a broadcast tangent is fused into them."""
+    inputs, _, tangents = jax.tree.unflatten(tree, leaves)
     return jax.jvp(method.stock, inputs, stored(tangents))[1]
 
 
@@ -88,7 +93,7 @@ def _batch(_: Any, leaves: Any, axes: Any, **params: Any) -> tuple[jax.Array, in
 
 _tangent_p.def_impl(_tangent)
 _tangent_p.def_abstract_eval(lambda *_, result, **__: result)
-mlir.register_lowering(_tangent_p, mlir.lower_fun(_tangent, multiple_results=False))
+mlir.register_lowering(_tangent_p, mlir.lower_fun(_lowered_tangent, multiple_results=False))
 ad.primitive_transposes[_tangent_p] = _transpose
 ad.primitive_jvps[_tangent_p] = _jvp
 batching.fancy_primitive_batchers[_tangent_p] = _batch
