@@ -49,7 +49,7 @@ def key_of(*details: Any) -> str:
     digest = hashlib.sha256()
     for detail in details:
         if isinstance(detail, np.ndarray):
-            digest.update(np.ascontiguousarray(detail).reshape(-1).view(np.uint8).data)
+            digest.update(_bytes_of(detail))
         else:
             digest.update(ascii(detail).encode())
     return digest.hexdigest()[:32]
@@ -57,9 +57,11 @@ def key_of(*details: Any) -> str:
 
 def checksums(arrays: Iterable[Any]) -> list[int]:
     """Stands for large weights in a key, several times faster than hashing them."""
-    return [
-        zlib.crc32(np.ascontiguousarray(each).reshape(-1).view(np.uint8).data) for each in arrays
-    ]
+    return [zlib.crc32(_bytes_of(each)) for each in arrays]
+
+
+def _bytes_of(array: Any) -> memoryview:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 def load(kind: Kind, key: str) -> dict[str, np.ndarray] | None:

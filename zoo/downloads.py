@@ -37,14 +37,15 @@ def download(address: str, sha256: str, target: Path) -> None:
             if sha256_of(draft) != sha256:
                 raise DownloadFailed("what arrived has the wrong SHA-256, and may be an error page")
     except requests.RequestException as error:
-        status = _status(error)
+        status = http_status(error)
         cause = f"the server answered {status}" if status else "the connection failed"
         raise DownloadFailed(cause) from error
     except OSError as error:
         raise DownloadFailed(f"{target.parent} cannot be written: {error.strerror}") from error
 
 
-def _status(error: Exception) -> int | None:
+def http_status(error: BaseException | None) -> int | None:
+    """The status that the server answered with, if the error carries one."""
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
@@ -55,7 +56,7 @@ def _with_retries(attempt: Callable[[], T]) -> T:
         try:
             return attempt()
         except requests.RequestException as error:
-            if (status := _status(error)) and status < 500 and status not in (408, 429):
+            if (status := http_status(error)) and status < 500 and status not in (408, 429):
                 raise  # The server has understood, and would say the same again.
             time.sleep(seconds)
     return attempt()

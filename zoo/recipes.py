@@ -162,11 +162,13 @@ def validated(schema: type[SectionT], table: Table) -> SectionT:
 
 def _unknown_key(key: str, keys: list[str]) -> ZooError:
     """Without a near miss, it lists only the keys of the section that was meant."""
+    if nearest(key, keys):
+        return unknown("key", key, keys)
     section = key.rpartition(".")[0]
     inside = [each for each in keys if section and each.startswith(f"{section}.")]
-    if inside or nearest(key, keys):
-        return unknown("key", key, keys if nearest(key, keys) else inside)
-    return unknown("key", key, dict.fromkeys(re.sub(r"\..*", ".*", each) for each in keys))
+    return unknown(
+        "key", key, inside or dict.fromkeys(re.sub(r"\..*", ".*", each) for each in keys)
+    )
 
 
 def refuse_unused(

@@ -21,7 +21,8 @@ from zoo.checkpoints import storage
 from zoo.checkpoints.description import Weights
 from zoo.checkpoints.run_folder import RunFolder
 from zoo.config import DataConfig, Precision, Recipe
-from zoo.data.sources import ARRAYS, Spec, is_named, name_of
+from zoo.data.sources import ARRAYS, Spec, name_of
+from zoo.data.unused import refuse_unused_data_dir
 from zoo.errors import ZooError, for_caller, get_logger
 from zoo.files import PathLike, guarded, refuse_address
 from zoo.reports.run_report import load_libraries, write_run_report
@@ -228,10 +229,7 @@ def _begin(
 ) -> tuple[Weights, TrainingData]:
     recipe = request.recipe
     runs.refuse_other_run(request.run, recipe, None, None)
-    if request.data_dir is not None and not any(
-        map(is_named, (request.spec, recipe.data.validation))
-    ):
-        raise ZooError("--data_dir is for named datasets, and would have no effect here.")
+    refuse_unused_data_dir(request.data_dir, request.spec, recipe.data.validation)
     data = data or open_training_data(recipe, request.spec, request.data_dir, source, resumed=False)
     if source:
         weights = starting.adapted_weights(recipe, data.dataset, source)

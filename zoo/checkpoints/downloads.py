@@ -82,7 +82,7 @@ def _has_checksum(path: Path, sha256: str) -> bool:
 
 def _is_unauthorised(error: BaseException | None) -> bool:
     """The hub's client wraps some refusals in an error that blames the connection."""
-    status = getattr(getattr(error, "response", None), "status_code", None)
+    status = downloads.http_status(error)
     return error is not None and (status in (401, 403) or _is_unauthorised(error.__cause__))
 
 

@@ -9,7 +9,14 @@ from typing import NamedTuple
 from zoo.config import DataConfig
 from zoo.data.dataset import Dataset, Examples
 from zoo.data.images.store import ImageStore, open_image
-from zoo.data.labels import class_name, indices_of, natural_key, ordered_classes, usual_spellings
+from zoo.data.labels import (
+    class_name,
+    indices_of,
+    natural_key,
+    ordered_classes,
+    spelling_notes,
+    usual_spellings,
+)
 from zoo.data.split_names import mentioned_split, split_folders
 from zoo.errors import ZooError, listed
 from zoo.files import storable
@@ -122,6 +129,7 @@ def read_folder(folder: Path, config: DataConfig, format_1: bool = False) -> Dat
         root = root.unwrapped()
         splits = _splits_of(root, format_1)
     doubt, used = None, set()
+    inner = [] if splits else _repeated_subfolders(root)
     if splits:
         groups = {name: _labelled(x if format_1 else x.unwrapped()) for name, x in splits.items()}
         doubt = next(filter(None, (_stray_images(x.unwrapped()) for x in splits.values())), None)
@@ -131,16 +139,16 @@ def read_folder(folder: Path, config: DataConfig, format_1: bool = False) -> Dat
             notes.append(f"Not used, as they are in no split: {listed(rest, 5)}.")
     elif not format_1 and (within := _splits_within_classes(root)):
         groups = within
-    elif not format_1 and (inner := _repeated_subfolders(root)) and config.class_folders != "outer":
+    elif not format_1 and inner and config.class_folders != "outer":
         groups = {"train": _labelled(root, depth=1 if config.class_folders else 0)}
         doubt = None if config.class_folders else _two_readings(root, inner)
     else:
         groups, doubt = {"train": _labelled(root)}, _stray_images(root)
-    if list(groups) == ["train"] and not splits and _repeated_subfolders(root):
+    if list(groups) == ["train"] and inner:
         used.add("class_folders")
     counts = Counter(name for _, names in groups.values() for name in names or ())
     usual = {name: name for name in counts} if format_1 else usual_spellings(counts)
-    notes += [f"{name!r} is read as {own!r}." for name, own in usual.items() if name != own]
+    notes += spelling_notes(usual)
     classes, examples = ordered_classes(usual.values()), {}
     for split, (paths, names) in groups.items():
         if classes and names is None:

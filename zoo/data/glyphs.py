@@ -29,9 +29,9 @@ def legible(text: str) -> tuple[str, list[Font]]:
 
 def in_one_font(text: str) -> tuple[str, str]:
     """The same for Pillow, which draws in one font: the text, and that font's name or file."""
-    fonts = legible(text)[1]
+    shown, fonts = legible(text)
     if not fonts:
-        return legible(text)[0], USUAL_FONT
+        return shown, USUAL_FONT
     missing = {font: {x for x in text if not _has(font.path, x)} for font in fonts}
     font = min(fonts, key=lambda font: (len(missing[font]), font))
     return _with_codes(text, missing[font]), font.path

@@ -56,6 +56,11 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     return {name: usual[key(name)] for name in counts}
 
 
+def spelling_notes(usual: Mapping[str, str]) -> list[str]:
+    """A note for each name that `usual_spellings` merged into another."""
+    return [f"{name!r} is read as {own!r}." for name, own in usual.items() if name != own]
+
+
 def indices_of(names: Iterable[str], classes: Sequence[str]) -> np.ndarray:
     places = {name: place for place, name in enumerate(classes)}
     return np.fromiter((places[name] for name in names), np.int32)

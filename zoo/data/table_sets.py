@@ -12,7 +12,7 @@ from zoo.config import DataConfig
 from zoo.data.columns import Roles, assign_roles, format_1_features, id_name, ids_of
 from zoo.data.dataset import SPLIT_NAMES, Dataset, Examples
 from zoo.data.images.store import ImageStore
-from zoo.data.labels import class_name, indices_of, ordered_classes, usual_spellings
+from zoo.data.labels import class_name, indices_of, ordered_classes, spelling_notes, usual_spellings
 from zoo.data.numbers import read_numbers
 from zoo.data.stores import ArrayStore
 from zoo.data.tables import Table, read_table
@@ -112,8 +112,7 @@ def _labels(
     names = [class_name(cell) for cell in table.filled(place)]
     usual = {name: name for name in names} if as_spelt else usual_spellings(Counter(names))
     classes = ordered_classes(usual.values())
-    notes = [f"{name!r} is read as {own!r}." for name, own in usual.items() if name != own]
-    return classes, indices_of(map(usual.__getitem__, names), classes), notes[:10]
+    return classes, indices_of(map(usual.__getitem__, names), classes), spelling_notes(usual)[:10]
 
 
 def _images(

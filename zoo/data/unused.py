@@ -2,6 +2,9 @@
 
 from zoo.config import DataConfig
 from zoo.data.dataset import Dataset
+from zoo.data.sources import is_named
+from zoo.errors import ZooError
+from zoo.files import PathLike
 
 
 def unused_data_settings(dataset: Dataset) -> dict[str, str]:
@@ -19,3 +22,9 @@ def unused_data_settings(dataset: Dataset) -> dict[str, str]:
         "class_folders": f"the classes of {name} can be read in only one way",
     }
     return {key: reason for key, reason in reasons.items() if key not in dataset.settings_used}
+
+
+def refuse_unused_data_dir(data_dir: PathLike | None, *specs: object) -> None:
+    """Refuses a `data_dir` if none of the job's datasets is a named one."""
+    if data_dir is not None and not any(map(is_named, specs)):
+        raise ZooError("--data_dir is for named datasets, and would have no effect here.")

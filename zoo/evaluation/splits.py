@@ -15,7 +15,7 @@ from zoo.data.dataset import SPLITS, Dataset, Examples
 from zoo.data.leaks import require_shared_classes, without_leaks
 from zoo.data.record import Record, copies_among
 from zoo.data.sources import ARRAYS, Reader, Spec, is_named, name_of
-from zoo.data.unused import unused_data_settings
+from zoo.data.unused import refuse_unused_data_dir, unused_data_settings
 from zoo.errors import ZooError, get_logger, unknown
 from zoo.evaluation.probe import draw_shots
 from zoo.files import PathLike, local_path
@@ -112,10 +112,7 @@ class NetworkData:
             "the network has its own input, whose size only evaluate can change",
         )
         recipes.refuse_unused(config, usual, reasons, "data.")
-        if self.data_dir is not None and not any(
-            map(is_named, (self.source, config.validation, recipe.get("dataset")))
-        ):
-            raise ZooError("--data_dir is for named datasets, and would have no effect here.")
+        refuse_unused_data_dir(self.data_dir, self.source, config.validation, recipe.get("dataset"))
 
     @property
     def held_out_split(self) -> str:
